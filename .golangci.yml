@@ -1,0 +1,11 @@
+version: "2"
+run:
+  build-tags: [integration]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [errorlint, misspell, unconvert]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
