@@ -1,0 +1,122 @@
+package report
+
+import "time"
+
+// Status is the state of an agent. Counters cover the life of its store.
+type Status struct {
+	Gateway string `json:"gateway"`
+	// Running is false if the store was opened only to answer this request.
+	Running  bool                    `json:"running"`
+	Power    Power                   `json:"power"`
+	Broker   Broker                  `json:"mqtt"`
+	Streams  map[string]StreamStatus `json:"streams"`
+	Views    map[string]ViewStatus   `json:"views"`
+	Alerts   map[string]AlertStatus  `json:"alerts"`
+	Outputs  map[string]OutputStatus `json:"outputs"`
+	Upstream Upstream                `json:"upstream"`
+	Store    Store                   `json:"store"`
+	Cache    Cache                   `json:"cache"`
+	// Rejects holds the latest refused messages, oldest first.
+	Rejects []Reject `json:"rejects"`
+}
+
+// Power is the last reading of the power source. A nil field is unknown.
+type Power struct {
+	Percent       *float64 `json:"percent"`
+	ExternalPower *bool    `json:"external_power"`
+	Tier          string   `json:"tier"`
+	LastError     string   `json:"last_error,omitempty"`
+}
+
+// Broker is the state of the connection that readings arrive on.
+type Broker struct {
+	URL        string `json:"broker"`
+	Subscribed bool   `json:"subscribed"`
+	LastError  string `json:"last_error"`
+	// Unmatched counts messages on a topic that no stream reads.
+	Unmatched int64 `json:"unmatched"`
+}
+
+// StreamStatus counts what a stream has received.
+type StreamStatus struct {
+	Messages      int64 `json:"messages"`
+	Rows          int64 `json:"rows"`
+	Rejected      int64 `json:"rejected"`
+	QoS0          int64 `json:"qos0"`
+	Blocks        int64 `json:"blocks"`
+	BlocksDecoded int64 `json:"blocks_decoded"`
+	// BlocksMissed counts sequence numbers that were skipped and have not come since.
+	BlocksMissed int64 `json:"blocks_missed"`
+	// Repeats counts blocks and retained messages that were dropped as already stored.
+	Repeats int64 `json:"repeats"`
+	// BadValues counts values that became NULL; BadTimes, event times replaced by the arrival time.
+	BadValues   int64      `json:"bad_values"`
+	BadTimes    int64      `json:"bad_times"`
+	LastMessage *time.Time `json:"last_message"`
+}
+
+// ViewStatus says how far behind a view is, and why.
+type ViewStatus struct {
+	PendingRows int64 `json:"pending_rows"`
+	Refreshes   int64 `json:"refreshes"`
+	StateBytes  int64 `json:"state_bytes"`
+	// WaitingFor is empty if no row is pending.
+	WaitingFor  string     `json:"waiting_for"`
+	LastRefresh *time.Time `json:"last_refresh"`
+	// FailedRows counts rows left out because an expression failed on them.
+	FailedRows int64  `json:"failed_rows"`
+	LastError  string `json:"last_error"`
+}
+
+// AlertStatus counts an alert's keys by state.
+type AlertStatus struct {
+	Firing int64 `json:"firing"`
+	// Holding counts keys that meet WHEN and are waiting out FOR.
+	Holding   int64  `json:"holding"`
+	Keys      int64  `json:"keys"`
+	LastError string `json:"last_error"`
+}
+
+// OutputStatus is the state of one output's place in the outbox.
+type OutputStatus struct {
+	Pending   int64  `json:"pending"`
+	LastError string `json:"last_error"`
+}
+
+// Upstream is the state of syncing.
+type Upstream struct {
+	URL string `json:"url"`
+	// PendingBytes is the size of finished files that wait, plus the payload size of rows in no such file yet.
+	PendingBytes int64 `json:"pending_bytes"`
+	SentBytes    int64 `json:"sent_bytes"`
+	// Uploads counts files.
+	Uploads    int64  `json:"uploads"`
+	LastError  string `json:"last_error"`
+	WaitingFor string `json:"waiting_for"`
+}
+
+// Store is the state of the data directory.
+type Store struct {
+	ID    string `json:"id"`
+	Bytes int64  `json:"bytes"`
+	// Lost describes each loss to damage.
+	Lost      []string `json:"lost"`
+	LastError string   `json:"last_error"`
+}
+
+// Cache counts the use of cached query results.
+type Cache struct {
+	Hits   int64 `json:"hits"`
+	Misses int64 `json:"misses"`
+	Bytes  int64 `json:"bytes"`
+}
+
+// Reject is a message that was acknowledged but gave no rows.
+type Reject struct {
+	At     time.Time `json:"at"`
+	Stream string    `json:"stream"`
+	Topic  string    `json:"topic"`
+	Cause  string    `json:"cause"`
+	// Payload is the start of the payload, with unprintable bytes escaped.
+	Payload string `json:"payload"`
+}

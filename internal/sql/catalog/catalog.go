@@ -1,0 +1,108 @@
+// Package catalog holds an agent's schema, checked and bound.
+package catalog
+
+import (
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/payload"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+)
+
+// ArrivalColumn is the hidden last column of every stream.
+const ArrivalColumn = "_arrival"
+
+// Catalog lists what the SQL files declare. Names keep the case that they were
+// declared in, are unique ignoring case, and are safe as file names.
+type Catalog struct {
+	Streams []*Stream
+	Views   []*View
+	Alerts  []*Alert
+	// Warnings are findings that do not stop the agent, each with its place.
+	Warnings []string
+}
+
+// Relation is what streams and views have in common.
+type Relation struct {
+	Name    string
+	Columns row.Schema
+	// SQL is the statement as written. It can be bound again on its own if it is a stream's.
+	SQL  string
+	Sync bool
+	// SyncInterval is 0 if upstream.interval applies.
+	SyncInterval time.Duration
+	// TimeColumn is a stream's event time (its arrival if it declares none), or
+	// the column that a view is partitioned by upstream (-1 if there is none).
+	TimeColumn int
+}
+
+// Stream is a CREATE STREAM.
+type Stream struct {
+	Relation
+	Topic string
+	// Payload has a column for each of Columns.
+	Payload payload.Spec
+	// Where is nil if every row is kept.
+	Where *expr.Expr
+}
+
+// View is a CREATE MATERIALIZED VIEW.
+type View struct {
+	Relation
+	Plan plan.Node
+	// Refresh is nil if the view is refreshed only on demand.
+	Refresh      *Refresh
+	HighPriority bool
+}
+
+// RefreshKind says which fields of a Refresh are in use.
+type RefreshKind uint8
+
+const (
+	// RefreshAll holds when each of Parts does.
+	RefreshAll RefreshKind = iota
+	// RefreshAny holds when one of Parts does.
+	RefreshAny
+	// RefreshInterval holds when a pending row has waited for Interval.
+	RefreshInterval
+	// RefreshChange holds when Column may have moved by more than Amount.
+	RefreshChange
+	// RefreshPending holds when more than Rows rows are pending.
+	RefreshPending
+)
+
+// Refresh is a REFRESH WHEN condition.
+type Refresh struct {
+	Kind     RefreshKind
+	Parts    []*Refresh
+	Interval time.Duration
+	Column   int
+	Amount   float64
+	// Percent makes Amount a percentage of the stored value.
+	Percent bool
+	Rows    int64
+}
+
+// Alert is a CREATE ALERT. Its expressions read the stream's columns, and those
+// that the statement leaves out are nil.
+type Alert struct {
+	Name   string
+	Stream *Stream
+	Where  *expr.Expr
+	// Per lists the columns of the key.
+	Per []int
+	// When is nil if SilentFor is set. For is an INTERVAL.
+	When, For, Clear *expr.Expr
+	SilentFor        time.Duration
+	Topic            []TopicPart
+	Retained         bool
+}
+
+// TopicPart is a piece of a PUBLISH TO topic: literal text, the gateway's name,
+// or, if it is neither, the value at index Key of the alert's key.
+type TopicPart struct {
+	Text    string
+	Gateway bool
+	Key     int
+}
