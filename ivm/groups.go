@@ -1,0 +1,85 @@
+package ivm
+
+import (
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/aggfunc"
+	"github.com/crocoedge/crocoedge/ivm/internal/keys"
+	"github.com/crocoedge/crocoedge/ivm/internal/operator"
+)
+
+// Groups reads the state of a view's first aggregate, the one nearest its input,
+// including groups that HAVING hides. A group's id holds until the next Push or Load.
+type Groups struct{ view *View }
+
+// Groups returns the reader. It is of use only if the plan has an aggregate.
+func (v *View) Groups() Groups { return Groups{v} }
+
+func (g Groups) aggregate() *operator.Aggregate { return g.view.graph.Aggregates[0] }
+
+// AppendKey appends the key of the group whose key values are row i of cols. It
+// is what row.AppendKey gives for each value in turn.
+func AppendKey(to []byte, cols []row.Vector, i int) []byte { return keys.Append(to, cols, i) }
+
+// DecodeKey returns the values of a key in buf's memory.
+func DecodeKey(buf []row.Value, key string, schema row.Schema) []row.Value {
+	values, _, _ := keys.Decode(buf[:0], key, schema)
+	return values
+}
+
+// Find returns the id of the group with a key, if there is one.
+func (g Groups) Find(key []byte) (id int32, ok bool) { return g.aggregate().Table.Find(key) }
+
+// Key returns a group's key.
+func (g Groups) Key(id int32) string { return g.aggregate().Table.Key(id) }
+
+// Sorted returns every group's id in key order. The slice must not be changed.
+func (g Groups) Sorted() []int32 { return g.aggregate().Table.Sorted() }
+
+// Row returns a group's keys and results in buf's memory, or an error if a call fails.
+func (g Groups) Row(id int32, buf []row.Value) ([]row.Value, error) {
+	return g.aggregate().Row(id, buf)
+}
+
+// Partial is what one call has made of a group so far.
+type Partial struct {
+	// Result is NULL if Failed is set.
+	Result row.Value
+	Failed bool
+	// For sum and avg, Count is the number of values and Sum the float nearest to their sum.
+	Count int64
+	Sum   float64
+}
+
+// Partial returns the state of a call for a group.
+func (g Groups) Partial(id int32, call int) Partial {
+	state := g.aggregate().Calls[call]
+	result, err := state.Result(id)
+	p := Partial{Result: result, Failed: err != nil}
+	if totaller, ok := state.(aggfunc.Totaller); ok {
+		p.Count, p.Sum = totaller.Total(id)
+	}
+	return p
+}
+
+// Arguments returns the projection that an aggregate folds: its keys, then each call's arguments.
+func Arguments(n *plan.Aggregate) *plan.Project { return operator.Arguments(n) }
+
+// Pipe runs filters and projections over a scan, and keeps nothing.
+type Pipe struct{ graph *operator.Graph }
+
+// NewPipe returns a pipe that sends root's rows to out as they are pushed,
+// leaving out those on which an expression fails.
+func NewPipe(root plan.Node, out func(*row.Batch)) (*Pipe, error) {
+	graph, err := operator.New(root, operator.Once, out)
+	if err != nil {
+		return nil, err
+	}
+	return &Pipe{graph}, nil
+}
+
+// Inputs lists the relations that the pipe reads.
+func (p *Pipe) Inputs() []Input { return inputsOf(p.graph) }
+
+// Push sends rows of a relation through.
+func (p *Pipe) Push(relation string, b *row.Batch) { p.graph.Push(relation, b) }

@@ -1,0 +1,59 @@
+// Package aggfunc holds the aggregate functions. To add one, write a State in a
+// file of its own and list it in functions.
+//
+// A result must depend only on the weighted rows that a group holds, never on
+// their order or on rows that came and went.
+package aggfunc
+
+import (
+	"fmt"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/saved"
+)
+
+// State is one call's state for every group, stored by column.
+type State interface {
+	// Append adds an empty group, numbered after the others.
+	Append()
+	// Add folds row i of args into groups[i], with weights[i].
+	Add(groups []int32, args []row.Vector, weights []int64)
+	// Result is called only between whole changes, when no row's weight is negative.
+	Result(group int32) (row.Value, error)
+	// Clear makes a group empty again.
+	Clear(group int32)
+	// Bytes estimates the memory in use, in constant time.
+	Bytes() int64
+	Save(to *saved.Writer, group int32)
+	// Load reads into an empty group.
+	Load(from *saved.Reader, group int32)
+}
+
+// Totaller is a State that knows a group's number of values and their sum, rounded once.
+type Totaller interface {
+	Total(group int32) (count int64, sum float64)
+}
+
+// A constructor returns nil if the function does not take such arguments.
+type constructor func(call plan.Call, appendOnly bool) State
+
+var functions = map[string]constructor{
+	"count": newCount,
+	"sum":   newSum,
+	"avg":   newAvg,
+	"min":   newExtreme,
+	"max":   newExtreme,
+}
+
+// New returns a call's state. With appendOnly, no weight is ever negative.
+func New(call plan.Call, appendOnly bool) (State, error) {
+	construct := functions[call.Func]
+	if construct == nil {
+		return nil, fmt.Errorf("the aggregate function %s is not supported", call.Func)
+	}
+	if state := construct(call, appendOnly); state != nil {
+		return state, nil
+	}
+	return nil, fmt.Errorf("the aggregate function %s does not take these arguments", call.Func)
+}

@@ -1,0 +1,28 @@
+package aggfunc
+
+import (
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+)
+
+// avg is the exact sum, rounded, over the count: two IEEE steps that every machine does alike.
+type avg struct {
+	State
+	Totaller
+}
+
+func newAvg(call plan.Call, appendOnly bool) State {
+	sum := newSum(call, appendOnly)
+	if sum == nil {
+		return nil
+	}
+	return &avg{sum, sum.(Totaller)}
+}
+
+func (a *avg) Result(g int32) (row.Value, error) {
+	count, sum := a.Total(g)
+	if count == 0 {
+		return row.Value{}, nil
+	}
+	return row.FloatValue(row.CanonicalFloat(sum / float64(count))), nil
+}

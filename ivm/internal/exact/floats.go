@@ -1,0 +1,168 @@
+// Package exact adds numbers without rounding, so that a sum does not depend on
+// the order of its terms and a retraction leaves no trace. Reading rounds once.
+package exact
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/crocoedge/crocoedge/ivm/internal/saved"
+)
+
+const (
+	// A fixed counts units of 2^-fixedScale, which suits values from about 1e-13 to 1e25.
+	fixedScale = 96
+	// Every finite float is a whole number of units of 2^-wideScale.
+	wideScale = 1074
+	// A 53-bit mantissa times a weight below this fits an int64.
+	smallWeight = 1 << 10
+	// wideBytes is about the most that a wide takes.
+	wideBytes = 400
+)
+
+// Floats is a column of sums of DOUBLEs. Each is a fixed plus, for the few that
+// have met a term which does not fit one, a wide.
+type Floats struct {
+	fixed []fixed
+	wide  map[int32]*wide
+}
+
+type wide struct {
+	units                   big.Int
+	nans, plusInf, minusInf int64
+}
+
+// Append adds an empty sum.
+func (s *Floats) Append() { s.fixed = append(s.fixed, fixed{}) }
+
+// Clear empties sum i.
+func (s *Floats) Clear(i int32) {
+	s.fixed[i] = fixed{}
+	delete(s.wide, i)
+}
+
+// Bytes estimates the memory in use.
+func (s *Floats) Bytes() int64 { return 24*int64(cap(s.fixed)) + wideBytes*int64(len(s.wide)) }
+
+// split returns m and e such that a finite x is m × 2^e.
+func split(x float64) (mantissa int64, exponent int) {
+	b := math.Float64bits(x)
+	mantissa, exponent = int64(b&(1<<52-1)), int(b>>52&0x7ff)
+	if exponent != 0 {
+		mantissa, exponent = mantissa|1<<52, exponent-1
+	}
+	if b>>63 != 0 {
+		mantissa = -mantissa
+	}
+	return mantissa, exponent - wideScale
+}
+
+// Add adds x × weight to sum i.
+func (s *Floats) Add(i int32, x float64, weight int64) {
+	mantissa, exponent := split(x)
+	shift := uint(exponent + fixedScale)
+	if shift >= 128 || weight >= smallWeight || weight <= -smallWeight {
+		if x != 0 {
+			s.widen(i).add(x, weight)
+		}
+		return
+	}
+	m, within := mantissa*weight, shift&63
+	low, high := uint64(m)<<within, uint64(m>>(64-within))
+	term := fixed{low, high, uint64(m >> 63)}
+	if shift >= 64 {
+		term = fixed{0, low, high}
+	}
+	f := &s.fixed[i]
+	var carry uint64
+	f[0], carry = bits.Add64(f[0], term[0], 0)
+	f[1], carry = bits.Add64(f[1], term[1], carry)
+	f[2] += term[2] + carry
+	// A term is under 2^190, so a sum that is kept under that too cannot overflow.
+	if (f[2]+1<<62)>>63 != 0 {
+		w := s.widen(i)
+		w.units.Add(&w.units, f.units())
+		*f = fixed{}
+	}
+}
+
+// Float returns the float nearest to sum i.
+func (s *Floats) Float(i int32) float64 {
+	w := s.wide[i]
+	switch {
+	case w == nil:
+		return s.fixed[i].round(-fixedScale)
+	case w.nans > 0 || w.plusInf > 0 && w.minusInf > 0:
+		return math.NaN()
+	case w.plusInf > 0:
+		return math.Inf(1)
+	case w.minusInf > 0:
+		return math.Inf(-1)
+	}
+	units := s.fixed[i].units()
+	total := new(big.Float).SetInt(units.Add(units, &w.units))
+	rounded, _ := total.SetMantExp(total, -wideScale).Float64()
+	return rounded
+}
+
+func (s *Floats) widen(i int32) *wide {
+	if s.wide == nil {
+		s.wide = map[int32]*wide{}
+	}
+	if s.wide[i] == nil {
+		s.wide[i] = new(wide)
+	}
+	return s.wide[i]
+}
+
+func (w *wide) add(x float64, weight int64) {
+	switch {
+	case math.IsNaN(x):
+		w.nans += weight
+	case math.IsInf(x, 1):
+		w.plusInf += weight
+	case math.IsInf(x, -1):
+		w.minusInf += weight
+	default:
+		mantissa, exponent := split(x)
+		term := big.NewInt(mantissa)
+		term.Mul(term, big.NewInt(weight))
+		w.units.Add(&w.units, term.Lsh(term, uint(exponent+wideScale)))
+	}
+}
+
+// units returns f in the units of a wide.
+func (f fixed) units() *big.Int {
+	n := big.NewInt(int64(f[2]))
+	n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(f[1]))
+	n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(f[0]))
+	return n.Lsh(n, wideScale-fixedScale)
+}
+
+// Save writes sum i.
+func (s *Floats) Save(to *saved.Writer, i int32) {
+	for _, word := range s.fixed[i] {
+		to.Int(int64(word))
+	}
+	w := s.wide[i]
+	if to.Bool(w != nil); w != nil {
+		to.Int(w.nans)
+		to.Int(w.plusInf)
+		to.Int(w.minusInf)
+		to.Text(string(w.units.Bytes()))
+		to.Bool(w.units.Sign() < 0)
+	}
+}
+
+// Load reads sum i.
+func (s *Floats) Load(from *saved.Reader, i int32) {
+	s.fixed[i] = fixed{uint64(from.Int()), uint64(from.Int()), uint64(from.Int())}
+	if from.Bool() {
+		w := s.widen(i)
+		w.nans, w.plusInf, w.minusInf = from.Int(), from.Int(), from.Int()
+		if w.units.SetBytes([]byte(from.Text())); from.Bool() {
+			w.units.Neg(&w.units)
+		}
+	}
+}

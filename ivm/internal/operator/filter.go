@@ -1,0 +1,50 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+)
+
+type filter struct {
+	condition *expr.Program
+	needs     []bool
+	failed    failedRows
+	picks     []int32
+	kept      *row.Batch
+}
+
+func (g *Graph) buildFilter(n *plan.Filter, needs []bool, out Sink) (output, error) {
+	reads := slices.Clone(needs)
+	n.Condition.MarkColumns(reads)
+	return g.buildStage(n.Input, reads, func() stage {
+		return &filter{condition: expr.Compile(n.Condition), needs: needs, kept: row.NewBatch(n.Schema())}
+	}, out)
+}
+
+func (f *filter) apply(b *row.Batch, faults *Faults) *row.Batch {
+	verdicts, rowFaults := f.condition.Eval(b)
+	f.failed = f.failed[:0]
+	f.failed.mark(rowFaults, b.Weights, faults)
+	f.picks = f.picks[:0]
+	for i := range b.Weights {
+		if !f.failed.has(i) && verdicts.True(i) {
+			f.picks = append(f.picks, int32(i))
+		}
+	}
+	if len(f.picks) == b.Len() {
+		return b
+	}
+	f.kept.Truncate(0)
+	for c, needed := range f.needs {
+		if needed {
+			f.kept.Cols[c].AppendPicked(&b.Cols[c], f.picks)
+		}
+	}
+	for _, i := range f.picks {
+		f.kept.Weights = append(f.kept.Weights, b.Weights[i])
+	}
+	return f.kept
+}

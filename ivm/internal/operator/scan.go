@@ -1,0 +1,64 @@
+package operator
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+)
+
+// Input is a relation that a graph reads, and the columns that any scan of it needs.
+type Input struct {
+	Relation string
+	Needs    []bool
+	scans    []*scan
+}
+
+// scan drops the columns that its reader does not need, and cuts long batches so
+// that no operator's scratch memory grows with them.
+type scan struct {
+	needs  []bool
+	pruned row.Batch
+	out    Sink
+}
+
+func (g *Graph) buildScan(n *plan.Scan, needs []bool, out Sink) output {
+	at := slices.IndexFunc(g.Inputs, func(in *Input) bool { return strings.EqualFold(in.Relation, n.Relation) })
+	if at < 0 {
+		at, g.Inputs = len(g.Inputs), append(g.Inputs, &Input{Relation: n.Relation, Needs: make([]bool, len(needs))})
+	}
+	input := g.Inputs[at]
+	for c, needed := range needs {
+		input.Needs[c] = input.Needs[c] || needed
+	}
+	input.scans = append(input.scans, &scan{needs, *row.NewBatch(n.Columns), out})
+	return output{appendOnly: n.AppendOnly || g.mode == Once}
+}
+
+func (in *Input) push(b *row.Batch) {
+	for _, s := range in.scans {
+		for from := 0; from < b.Len(); from += row.BatchRows {
+			s.push(b, from, min(from+row.BatchRows, b.Len()))
+		}
+	}
+}
+
+func (s *scan) push(b *row.Batch, from, to int) {
+	for c, needed := range s.needs {
+		if needed {
+			v, p := &b.Cols[c], &s.pruned.Cols[c]
+			p.Ints, p.Floats = part(v.Ints, from, to), part(v.Floats, from, to)
+			p.Texts, p.Nulls = part(v.Texts, from, to), part(v.Nulls, from, to)
+		}
+	}
+	s.pruned.Weights = b.Weights[from:to]
+	s.out(&s.pruned)
+}
+
+func part[T any](values []T, from, to int) []T {
+	if len(values) == 0 {
+		return nil
+	}
+	return values[from:to:to]
+}
