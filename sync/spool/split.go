@@ -1,0 +1,271 @@
+package spool
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/columnar"
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+const (
+	// maxBufferBytes bounds the rows held for all days together.
+	maxBufferBytes = 1 << 20
+	// An unfinished file costs only its footer so far: no descriptor and no buffer.
+	maxUnfinishedFiles = 128
+	maxFooterBytes     = 1 << 20
+	// maxFileBytes ends a stream's file, so that a put that is cut off wastes little.
+	maxFileBytes = 4 << 20
+	// vectorBytes is the memory of a buffer's column before it has any values.
+	vectorBytes = 160
+)
+
+// splitter sorts rows into files by day, in bounded memory. When its buffers are
+// full, the largest becomes a row group of its day's file.
+type splitter struct {
+	spool      *Spool
+	dir        string
+	schema     row.Schema
+	timeColumn int
+	// suffix tells a stream's files apart. It is nil for a view, whose day must stay in one file.
+	suffix func(part int) string
+	// only lists the days to write, in order. If it is nil, all are written.
+	only []int64
+
+	buffers     map[int64]*buffer
+	bufferBytes int
+	outputs     map[int64]*output
+	parts       int
+	flushes     int
+
+	picks []int32
+	order seriesOrder
+}
+
+type buffer struct {
+	rows  *row.Batch
+	bytes int
+}
+
+type output struct {
+	path      appendingFile
+	parquet   *columnar.Writer
+	lastFlush int
+}
+
+func (s *Spool) newSplitter(dir string, schema row.Schema, timeColumn int) (*splitter, error) {
+	if timeColumn < -1 || timeColumn >= len(schema) {
+		return nil, fmt.Errorf("there is no column %d to partition by", timeColumn)
+	}
+	if timeColumn >= 0 {
+		if c := schema[timeColumn]; c.Type != row.Timestamp && c.Type != row.Date {
+			return nil, fmt.Errorf("cannot partition by %q, which is %s", c.Name, c.Type)
+		}
+	}
+	return &splitter{spool: s, dir: dir, schema: schema, timeColumn: timeColumn, buffers: map[int64]*buffer{}, outputs: map[int64]*output{}}, nil
+}
+
+// keepOnly gives each of days a file, and drops the rows of other days.
+func (s *splitter) keepOnly(days []int64) {
+	s.only = days
+	for _, day := range days {
+		s.output(day)
+	}
+}
+
+func (s *splitter) dayOf(b *row.Batch, i int) int64 {
+	if s.timeColumn < 0 || b.Cols[s.timeColumn].IsNull(i) {
+		return NullDay
+	}
+	times := &b.Cols[s.timeColumn]
+	return DayOf(row.Value{Type: times.Type, I: times.Ints[i]})
+}
+
+func (s *splitter) add(b *row.Batch) error {
+	if b.Len() == 0 {
+		return nil
+	}
+	if err := columnar.Check(b, s.schema); err != nil {
+		return err
+	}
+	for first := 0; first < b.Len(); {
+		day, end := s.dayOf(b, first), first+1
+		for end < b.Len() && s.dayOf(b, end) == day {
+			end++
+		}
+		if _, listed := slices.BinarySearch(s.only, day); listed || s.only == nil {
+			if err := s.addRun(day, b, first, end); err != nil {
+				return err
+			}
+		}
+		first = end
+	}
+	return nil
+}
+
+// addRun adds rows of one day, each as often as its weight says.
+func (s *splitter) addRun(day int64, b *row.Batch, first, end int) error {
+	for i := first; i < end; i++ {
+		if b.Weights[i] < 0 {
+			return fmt.Errorf("a row has weight %d", b.Weights[i])
+		}
+		for range b.Weights[i] {
+			if s.picks = append(s.picks, int32(i)); len(s.picks) == row.BatchRows {
+				if err := s.addPicks(day, b); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return s.addPicks(day, b)
+}
+
+func (s *splitter) addPicks(day int64, b *row.Batch) error {
+	if len(s.picks) == 0 {
+		return nil
+	}
+	buf, added := s.buffers[day], pickedBytes(b, s.picks)
+	if buf == nil {
+		buf = &buffer{rows: row.NewBatch(s.schema)}
+		s.buffers[day] = buf
+		added += vectorBytes * len(s.schema)
+	}
+	buf.rows.AppendPicked(b, s.picks)
+	s.picks = s.picks[:0]
+	buf.bytes += added
+	s.bufferBytes += added
+	for s.bufferBytes > maxBufferBytes {
+		if err := s.flush(greatest(s.buffers, func(b *buffer) int { return b.bytes })); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pickedBytes estimates the memory of some rows, up to what fills the buffers.
+func pickedBytes(b *row.Batch, picks []int32) int {
+	size := int64(8 * (len(b.Cols) + 1) * len(picks))
+	for c := range b.Cols {
+		if texts := b.Cols[c].Texts; len(texts) > 0 {
+			for _, i := range picks {
+				size += 8 + int64(len(texts[i]))
+			}
+		}
+	}
+	return int(min(size, maxBufferBytes+1))
+}
+
+// greatest returns the day with the greatest measure, and the earliest among equals.
+func greatest[T any](byDay map[int64]T, measure func(T) int) int64 {
+	best, most, found := int64(0), 0, false
+	for day, v := range byDay {
+		if m := measure(v); !found || m > most || m == most && day < best {
+			best, most, found = day, m, true
+		}
+	}
+	return best
+}
+
+func (s *splitter) flush(day int64) error {
+	buf, out := s.buffers[day], s.output(day)
+	if err := out.parquet.WriteGroup(buf.rows, s.order.of(buf.rows, s.timeColumn)); err != nil {
+		return err
+	}
+	s.flushes++
+	out.lastFlush = s.flushes
+	s.bufferBytes -= buf.bytes
+	if len(s.buffers) == 1 {
+		// A busy day keeps its memory. If many did, that would be beyond the bound.
+		buf.rows.Truncate(0)
+		buf.bytes = 0
+	} else {
+		maps.DeleteFunc(s.buffers, func(d int64, b *buffer) bool { return d == day || b.bytes == 0 })
+	}
+	if s.suffix == nil {
+		return nil
+	}
+	return s.limitFiles(day)
+}
+
+// limitFiles finishes day's file if it is large, and the idlest files if there are too many.
+func (s *splitter) limitFiles(day int64) (err error) {
+	if s.outputs[day].parquet.Size() >= maxFileBytes {
+		err = s.finish(day)
+	}
+	for err == nil && (len(s.outputs) > maxUnfinishedFiles || s.footerBytes() > maxFooterBytes) {
+		err = s.finish(greatest(s.outputs, func(o *output) int { return -o.lastFlush }))
+	}
+	return err
+}
+
+func (s *splitter) footerBytes() (total int) {
+	for _, out := range s.outputs {
+		total += out.parquet.FooterBytes()
+	}
+	return total
+}
+
+// output returns day's unfinished file, starting one if needed.
+func (s *splitter) output(day int64) *output {
+	if s.outputs[day] == nil {
+		name := s.spool.prefix
+		if s.timeColumn >= 0 {
+			name = dayLevel(day) + name
+		}
+		if s.suffix != nil {
+			name += s.suffix(s.parts)
+			s.parts++
+		}
+		path := appendingFile(filepath.Join(s.dir, name+".parquet"))
+		s.outputs[day] = &output{path: path, parquet: columnar.NewWriter(path, s.schema, s.spool.options)}
+	}
+	return s.outputs[day]
+}
+
+func (s *splitter) finish(day int64) error {
+	out := s.outputs[day]
+	delete(s.outputs, day)
+	if err := out.parquet.Close(); err != nil {
+		return err
+	}
+	return out.path.use((*os.File).Sync)
+}
+
+func (s *splitter) close() error {
+	for _, day := range slices.Sorted(maps.Keys(s.buffers)) {
+		if buf := s.buffers[day]; buf != nil && buf.bytes > 0 {
+			if err := s.flush(day); err != nil {
+				return err
+			}
+		}
+	}
+	for day := range s.outputs {
+		if err := s.finish(day); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendingFile is the path of a file that is open only during each write.
+type appendingFile string
+
+func (f appendingFile) Write(p []byte) (n int, err error) {
+	err = f.use(func(file *os.File) (err error) {
+		n, err = file.Write(p)
+		return err
+	})
+	return n, err
+}
+
+func (f appendingFile) use(do func(*os.File) error) error {
+	file, err := os.OpenFile(string(f), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(file), file.Close())
+}
