@@ -1,0 +1,98 @@
+package clientpush
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crocoedge/crocoedge/clientpush/wire"
+)
+
+// ErrNoData is returned by Values when the block carries summaries only.
+var ErrNoData = errors.New("clientpush: the block has summaries but no data")
+
+// Block is a block's header and summaries. It points into the payload that it
+// was parsed from, which must not change while the block is in use.
+type Block struct {
+	Boot, Seq uint64
+	// Count is the number of readings.
+	Count int
+	// Hold is how long the device keeps rows that it has not sent, or 0 if it does not say.
+	Hold    time.Duration
+	Columns []Column
+}
+
+// Column is one field of every reading in a block.
+type Column struct {
+	Name string
+	// Min, Max and Sum are typed as in Values, and nil if not given.
+	Min, Max, Sum any
+	Nulls         int
+
+	block *wire.Block
+	index int
+}
+
+// IsBlock reports whether a payload starts as a block does.
+func IsBlock(payload []byte) bool { return wire.IsBlock(payload) }
+
+// Parse reads a block's header and summaries, and leaves its data unread.
+func Parse(payload []byte) (*Block, error) {
+	frame := new(wire.Block)
+	if err := frame.Parse(payload); err != nil {
+		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
+	}
+	const longestHoldSeconds = 9e9 // about all that a Duration takes
+	hold := time.Duration(min(frame.Hold, longestHoldSeconds) * float64(time.Second))
+	b := &Block{Boot: frame.Boot, Seq: frame.Seq, Count: frame.Count, Hold: hold}
+	for i := range frame.Columns {
+		c := &frame.Columns[i]
+		b.Columns = append(b.Columns, Column{
+			Name: string(c.Name), Min: scalar(&c.Min), Max: scalar(&c.Max), Sum: scalar(&c.Sum),
+			Nulls: c.Nulls, block: frame, index: i,
+		})
+	}
+	return b, nil
+}
+
+// Values decodes the column. Each value is nil, a bool, an int64, a float64, a
+// string, or a []byte; an integer outside int64 is the nearest float64, and an
+// array or map is its CBOR as a []byte. Times are the epoch numbers that were sent.
+func (c Column) Values() ([]any, error) {
+	if c.block == nil || c.block.SummaryOnly {
+		return nil, ErrNoData
+	}
+	sent := &c.block.Columns[c.index]
+	found, err := sent.Check(c.block.Count)
+	if err != nil {
+		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
+	}
+	values := make([]any, c.block.Count)
+	pos := found.First
+	for i := range values {
+		var it wire.Item
+		end, _ := it.ReadWhole(sent.Data, pos, 0) // Check has passed it.
+		if values[i] = scalar(&it); it.Kind == wire.Array || it.Kind == wire.Map {
+			values[i] = bytes.Clone(sent.Data[pos:end])
+		}
+		pos = end
+	}
+	return values, nil
+}
+
+func scalar(it *wire.Item) any {
+	switch it.Kind {
+	case wire.Bool:
+		return it.Int != 0
+	case wire.Int:
+		return it.Int
+	case wire.Big, wire.Float:
+		return it.Float
+	case wire.Text:
+		return string(it.Data)
+	case wire.Bytes:
+		return bytes.Clone(it.Data)
+	}
+	return nil
+}

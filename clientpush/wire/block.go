@@ -1,0 +1,232 @@
+package wire
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+)
+
+// The version of the block format, and its limits.
+const (
+	Version    = 1
+	MaxRows    = 100_000
+	MaxColumns = 1024
+)
+
+// Block is a block's header and summaries, with its data unread.
+type Block struct {
+	Boot, Seq uint64
+	Count     int
+	// Hold is in seconds, and 0 if the block names none.
+	Hold float64
+	// SummaryOnly is set if the device has kept the data.
+	SummaryOnly bool
+	Columns     []Column
+}
+
+// Column is one column of a Block.
+type Column struct {
+	Name          []byte
+	Min, Max, Sum Item
+	Nulls         int
+	Encoding      uint64
+	// Data[Start:] is the encoded data. What comes before it is kept so that
+	// errors give positions in the whole message.
+	Data  []byte
+	Start int
+}
+
+// IsBlock reports whether payload starts as a block does.
+func IsBlock(payload []byte) bool {
+	if len(payload) < 7 || string(payload[:3]) != "\xd9\xd9\xf7" {
+		return false
+	}
+	major, _, _, next, err := head(payload, 3)
+	return err == nil && major == 4 && bytes.HasPrefix(payload[next:], []byte("\x62cb"))
+}
+
+// Parse reads and checks all of a block but its data, reusing b's memory.
+func (b *Block) Parse(payload []byte) error {
+	b.Forget()
+	if !IsBlock(payload) {
+		return errorAt(0, `expected tag 55799 and an array that starts with "cb"`)
+	}
+	f := frame{data: payload}
+	fields := f.open("the block")
+	f.field(&fields, "the mark")
+	if version := f.unsigned(&fields, "the version", math.MaxUint64); version != Version {
+		f.fail("version %d is not supported (this release reads version %d)", version, Version)
+	}
+	b.Boot = f.unsigned(&fields, "boot", math.MaxUint64)
+	b.Seq = f.unsigned(&fields, "seq", math.MaxUint64)
+	b.Count = int(f.unsigned(&fields, "count", MaxRows))
+	f.expect(&fields, "the list of columns")
+	for columns := f.open("the list of columns"); f.more(&columns); {
+		f.column(b)
+	}
+	if len(b.Columns) == 0 {
+		f.fail("there are no columns")
+	}
+	if f.more(&fields) {
+		b.Hold = f.options()
+	}
+	if f.more(&fields) || f.pos < len(payload) {
+		f.at = f.pos
+		f.fail("unexpected data after the block's last field")
+	}
+	return f.err
+}
+
+// Forget empties b, so that it no longer points into a payload.
+func (b *Block) Forget() {
+	clear(b.Columns)
+	*b = Block{Columns: b.Columns[:0]}
+}
+
+// frame reads fields in turn. After its first error it reads nothing more.
+type frame struct {
+	data []byte
+	// at is where item starts, and pos where it ends.
+	at, pos int
+	item    Item
+	err     error
+}
+
+func (f *frame) fail(format string, args ...any) {
+	if f.err == nil {
+		f.err = errorAt(f.at, format, args...)
+	}
+}
+
+func (f *frame) read() {
+	if f.err == nil {
+		f.at = f.pos
+		f.pos, f.err = f.item.Read(f.data, f.pos)
+	}
+}
+
+func (f *frame) more(l *List) bool {
+	l.Pos = f.pos
+	more := f.err == nil && l.More(f.data)
+	f.pos = l.Pos
+	return more
+}
+
+func (f *frame) open(what string) List {
+	if f.read(); f.item.Kind != Array {
+		f.fail("%s must be an array", what)
+	}
+	return List{Left: f.item.Len}
+}
+
+func (f *frame) expect(l *List, what string) {
+	if !f.more(l) {
+		f.at = f.pos
+		f.fail("%s is missing", what)
+	}
+}
+
+func (f *frame) field(l *List, what string) *Item {
+	f.expect(l, what)
+	if f.read(); f.item.Kind == Array || f.item.Kind == Map {
+		f.fail("%s must not be an array or a map", what)
+	}
+	return &f.item
+}
+
+func (f *frame) unsigned(l *List, what string, limit uint64) uint64 {
+	it := f.field(l, what)
+	switch {
+	case (it.Kind != Int && it.Kind != Big) || it.Number() < 0:
+		f.fail("%s must be an unsigned integer", what)
+	case uint64(it.Int) > limit:
+		f.fail("%s is %d, above its limit of %d,", what, uint64(it.Int), limit)
+	default:
+		return uint64(it.Int)
+	}
+	return 0
+}
+
+func (f *frame) column(b *Block) {
+	fields := f.open("a column")
+	if len(b.Columns) == MaxColumns {
+		f.fail("there are more than %d columns", MaxColumns)
+	}
+	if f.field(&fields, "a column's name").Kind != Text {
+		f.fail("a column's name must be text")
+	}
+	if f.err != nil {
+		return
+	}
+	b.Columns = append(b.Columns, Column{Name: f.item.Data})
+	c := &b.Columns[len(b.Columns)-1]
+	c.Min = *f.field(&fields, "min")
+	if c.Max = *f.field(&fields, "max"); above(&c.Min, &c.Max) {
+		f.fail("min is above max")
+	}
+	c.Nulls = int(f.unsigned(&fields, "nulls", uint64(b.Count)))
+	if c.Sum = *f.field(&fields, "sum"); c.Sum.Kind != Null && !c.Sum.IsNumber() {
+		f.fail("sum must be a number or null")
+	}
+	c.Encoding = f.unsigned(&fields, "encoding", math.MaxUint64)
+	f.columnData(b, c, f.field(&fields, "data"))
+	if f.more(&fields) {
+		f.fail("there are fields after the data")
+	}
+	if f.err != nil {
+		f.err = c.wrap(f.err)
+	}
+}
+
+func (f *frame) columnData(b *Block, c *Column, data *Item) {
+	if len(b.Columns) == 1 {
+		b.SummaryOnly = data.Kind == Null
+	}
+	switch {
+	case f.err != nil:
+	case data.Kind != Null && data.Kind != Bytes:
+		f.fail("data must be a byte string or null")
+	case (data.Kind == Null) != b.SummaryOnly:
+		f.fail("data must be null in every column or in none")
+	case data.Kind == Null:
+	case data.Len < 0:
+		c.Data = data.Data
+	default:
+		c.Data, c.Start = f.data[:f.pos], f.pos-data.Len
+	}
+}
+
+// options reads the trailing map and returns its hold. Other keys are left for later releases.
+func (f *frame) options() (hold float64) {
+	if f.read(); f.item.Kind != Map {
+		f.fail("the field after the columns must be a map")
+	}
+	for pairs := (List{Left: f.item.Len}); f.more(&pairs); {
+		var key, value Item
+		if f.at, f.err = key.ReadWhole(f.data, f.pos, 2); f.err != nil {
+			break
+		}
+		f.pos, f.err = value.ReadWhole(f.data, f.at, 2)
+		if key.Kind == Text && string(key.Data) == "hold" {
+			if hold = value.Number(); !value.IsNumber() || !(hold >= 0) {
+				f.fail("hold must be a number of seconds")
+			}
+		}
+	}
+	return hold
+}
+
+// above reports whether a and b can be compared and a is the greater.
+func above(a, b *Item) bool {
+	switch {
+	case a.Time != b.Time:
+		return false
+	case a.Kind == b.Kind && (a.Kind == Int || a.Kind == Bool):
+		return a.Int > b.Int
+	case a.Kind == Text && b.Kind == Text:
+		return !a.Time && bytes.Compare(a.Data, b.Data) > 0
+	}
+	return a.IsNumber() && b.IsNumber() && a.Number() > b.Number()
+}
+
+func (c *Column) wrap(err error) error { return fmt.Errorf("column %.64q: %w", c.Name, err) }

@@ -1,0 +1,136 @@
+package wire
+
+import (
+	"fmt"
+	"math"
+	"unicode/utf8"
+)
+
+// Shape is the set of kinds of value, besides null, that a column holds.
+type Shape uint16
+
+// Halves, Singles and Doubles are finite floats, Texts are valid UTF-8, and Times
+// marks tags 0 and 1 on any of them. Others is all the rest.
+const (
+	Bools Shape = 1 << iota
+	Ints
+	Halves
+	Singles
+	Doubles
+	Texts
+	Times
+	Others
+
+	Floats = Halves | Singles | Doubles
+)
+
+// Within reports whether s has nothing that allowed lacks.
+func (s Shape) Within(allowed Shape) bool { return s&^allowed == 0 }
+
+// Shape returns the item's place in a Shape, which is 0 for null.
+func (it *Item) Shape() Shape {
+	shape := Others
+	switch {
+	case it.Kind == Null:
+		return 0
+	case it.Kind == Bool:
+		shape = Bools
+	case it.Kind == Int:
+		shape = Ints
+	case it.Kind == Float && math.Abs(it.Float) <= math.MaxFloat64:
+		shape = Halves * Shape(it.Width/2)
+	case it.Kind == Text && utf8.Valid(it.Data):
+		shape = Texts
+	}
+	if it.Time {
+		shape |= Times
+	}
+	return shape
+}
+
+// Contents is what checking a column's data finds out along the way.
+type Contents struct {
+	Shape Shape
+	Nulls int
+	// First is the position in Data of the first value. The rest follow it.
+	First int
+}
+
+// Check confirms that the column's data is count well-formed values.
+func (c *Column) Check(count int) (Contents, error) {
+	if c.Encoding != 0 {
+		return Contents{}, c.wrap(fmt.Errorf("encoding %d is not supported (this release reads encoding 0)", c.Encoding))
+	}
+	found, err := checkArray(c.Data, c.Start, count)
+	if err != nil {
+		return Contents{}, c.wrap(err)
+	}
+	return found, nil
+}
+
+func checkArray(data []byte, start, count int) (found Contents, err error) {
+	var it Item
+	if found.First, err = it.Read(data, start); err != nil {
+		return found, err
+	}
+	if it.Kind != Array {
+		return found, errorAt(start, "data must hold an array")
+	}
+	if it.Len >= 0 && it.Len != count {
+		return found, errorAt(start, "count is %d but the data has %d values", count, it.Len)
+	}
+	end, pos := List{Left: min(it.Len, 0)}, found.First
+	for i := range count {
+		if size, shape := plainScalar(data, pos); size > 0 {
+			found.Shape |= shape
+			pos += size
+			continue
+		}
+		if pos < len(data) && data[pos] == stop {
+			return found, errorAt(start, "count is %d but the data has %d values", count, i)
+		}
+		if pos, err = it.ReadWhole(data, pos, 1); err != nil {
+			return found, err
+		}
+		if it.Kind == Null {
+			found.Nulls++
+		}
+		found.Shape |= it.Shape()
+	}
+	if end.Pos = pos; end.More(data) || end.Pos < len(data) {
+		return found, errorAt(end.Pos, "count is %d but the data does not end there", count)
+	}
+	return found, nil
+}
+
+// plainScalar sizes the commonest values from their first two bytes. It returns 0
+// for the rest, and near the end of the data.
+func plainScalar(data []byte, pos int) (int, Shape) {
+	if pos+9 > len(data) {
+		return 0, 0
+	}
+	p := &plainScalars[data[pos]]
+	if p.doubt != 0 && data[pos+1]&p.doubt == p.doubt {
+		return 0, 0
+	}
+	return int(p.size), p.shape
+}
+
+// plainScalars is indexed by an item's first byte. If the second has every bit of
+// doubt, the item may be a NaN, an infinity or an integer outside int64.
+var plainScalars = func() (table [256]plain) {
+	for _, major := range []int{0x00, 0x20} {
+		for info := range 24 {
+			table[major+info] = plain{1, 0, Ints}
+		}
+		copy(table[major+24:], []plain{{2, 0, Ints}, {3, 0, Ints}, {5, 0, Ints}, {9, 0x80, Ints}})
+	}
+	table[0xf4], table[0xf5] = plain{1, 0, Bools}, plain{1, 0, Bools}
+	copy(table[0xf9:], []plain{{3, 0x7c, Halves}, {5, 0x7f, Singles}, {9, 0x7f, Doubles}})
+	return table
+}()
+
+type plain struct {
+	size, doubt byte
+	shape       Shape
+}

@@ -1,0 +1,166 @@
+package payload
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crocoedge/crocoedge/clientpush/wire"
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+// IsBlock reports whether a payload starts as a block does.
+func IsBlock(payload []byte) bool { return wire.IsBlock(payload) }
+
+// blockState is the block in hand. frame points into a payload only during a call.
+type blockState struct {
+	// fields has an entry for every column of the stream, needed or not.
+	fields   []blockField
+	frame    wire.Block
+	contents []wire.Contents
+	taken    []bool
+	summary  Block
+}
+
+// blockField says which column of a block a stream's column reads.
+type blockField struct {
+	// names are the spellings that match exactly, the best first.
+	names     []string
+	anyCase   bool
+	wholeRow  bool
+	blockFrom int
+}
+
+const absent = -1
+
+func blockFieldOf(c Column, steps []step, fromRoot bool) blockField {
+	switch {
+	case c.Source.Kind == FromTopic || c.Source.Kind == FromArrival || fromRoot && len(steps) == 0:
+		return blockField{}
+	case len(steps) == 0:
+		return blockField{names: []string{"$", "value"}, wholeRow: true}
+	}
+	var brackets, dots strings.Builder
+	for _, s := range steps {
+		if s.index == byKey {
+			brackets.WriteString("." + s.key)
+			dots.WriteString("." + s.key)
+		} else {
+			brackets.WriteString("[" + strconv.Itoa(s.index) + "]")
+			dots.WriteString("." + strconv.Itoa(s.index))
+		}
+	}
+	names := []string{strings.TrimPrefix(brackets.String(), "."), dots.String()[1:]}
+	return blockField{names: slices.Compact(names), anyCase: c.Source.Kind == FromField}
+}
+
+// open checks a whole block and matches its columns to the stream's.
+func (b *blockState) open(payload []byte) error {
+	if err := b.frame.Parse(payload); err != nil {
+		return fmt.Errorf("invalid block: %w", err)
+	}
+	if b.frame.SummaryOnly {
+		return errors.New("the block has summaries but no data, and pull is not supported yet; send the data with it")
+	}
+	b.contents, b.taken = b.contents[:0], b.taken[:0]
+	for i := range b.frame.Columns {
+		found, err := b.frame.Columns[i].Check(b.frame.Count)
+		if err != nil {
+			return fmt.Errorf("invalid block: %w", err)
+		}
+		b.contents, b.taken = append(b.contents, found), append(b.taken, false)
+	}
+	b.match()
+	return nil
+}
+
+func (b *blockState) match() {
+	for i := range b.fields {
+		f := &b.fields[i]
+		if f.blockFrom = f.find(b.frame.Columns); f.blockFrom != absent {
+			b.taken[f.blockFrom] = true
+		}
+	}
+	spare := slices.Index(b.taken, false)
+	if spare < 0 || slices.Contains(b.taken[spare+1:], false) {
+		return
+	}
+	for i := range b.fields {
+		if f := &b.fields[i]; f.wholeRow && f.blockFrom == absent {
+			f.blockFrom = spare
+		}
+	}
+}
+
+// find prefers an exact name and then, as in an object, the last of equals.
+func (f *blockField) find(columns []wire.Column) int {
+	for _, name := range f.names {
+		for i := len(columns) - 1; i >= 0; i-- {
+			if string(columns[i].Name) == name {
+				return i
+			}
+		}
+	}
+	for i := len(columns) - 1; i >= 0 && f.anyCase; i-- {
+		if equalFold(columns[i].Name, f.names[0]) {
+			return i
+		}
+	}
+	return absent
+}
+
+func (d *Decoder) decodeBlock(payload []byte) error {
+	b := &d.block
+	defer b.frame.Forget()
+	if err := b.open(payload); err != nil {
+		return err
+	}
+	for i := range d.columns {
+		c := &d.columns[i]
+		to := &d.into.Cols[c.index]
+		if from := b.fields[c.index].blockFrom; from != absent {
+			d.decodeColumn(c, b.frame.Columns[from].Data, b.contents[from].First, to)
+			continue
+		}
+		for range b.frame.Count {
+			to.Append(d.constant(c))
+		}
+	}
+	for range b.frame.Count {
+		d.into.Weights = append(d.into.Weights, 1)
+	}
+	return nil
+}
+
+// decodeColumn converts the checked values that start at pos.
+func (d *Decoder) decodeColumn(c *column, data []byte, pos int, to *row.Vector) {
+	var it wire.Item
+	for range d.block.frame.Count {
+		next, _ := it.Read(data, pos)
+		var x row.Value
+		switch {
+		case c.Type == row.Float && it.Kind == wire.Float && isFinite(it.Float):
+			x = row.FloatValue(it.Float)
+		case c.Type == row.Int && it.Kind == wire.Int:
+			x = row.IntValue(it.Int)
+		case it.Kind == wire.Int || it.Kind == wire.Text:
+			v := itemValue(&it)
+			x, _ = d.settle(c, &v, it.Data)
+		default:
+			x, _, next = d.readCBOR(c, data, pos)
+		}
+		to.Append(x)
+		pos = next
+	}
+}
+
+// constant returns the value of a column that reads nothing from the block in hand.
+func (d *Decoder) constant(c *column) row.Value {
+	if c.exact == nil {
+		return d.sharedValue(c, nil)
+	}
+	x, _ := d.settle(c, &value{}, nil)
+	return x
+}

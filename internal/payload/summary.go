@@ -1,0 +1,157 @@
+package payload
+
+import (
+	"math"
+
+	"github.com/crocoedge/crocoedge/clientpush/wire"
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+// Block is what a block says of itself.
+type Block struct {
+	Boot, Seq uint64
+	// Summary describes the rows that Decode would give, if the device's summaries
+	// are true. A column that is not needed is not Known.
+	Summary row.Summary
+}
+
+// Summarize checks a block's whole structure without converting its data. It
+// rejects exactly the blocks that Decode does. The result lasts until the next call.
+func (d *Decoder) Summarize(m Message) (*Block, error) {
+	b := &d.block
+	defer b.frame.Forget()
+	d.begin(m)
+	if err := b.open(m.Payload); err != nil {
+		return nil, err
+	}
+	cols := append(b.summary.Summary.Cols[:0], make([]row.ColumnSummary, d.width)...)
+	rows := int64(b.frame.Count)
+	for i := range d.columns {
+		c := &d.columns[i]
+		switch from := b.fields[c.index].blockFrom; {
+		case from == absent || b.contents[from].Nulls == b.frame.Count:
+			cols[c.index] = pointSummary(c.Type, d.constant(c), rows)
+		default:
+			cols[c.index] = d.summarizeColumn(c, &b.frame.Columns[from], b.contents[from], rows)
+		}
+	}
+	d.problem.fault = noFault
+	b.summary = Block{b.frame.Boot, b.frame.Seq, row.Summary{Rows: rows, Cols: cols}}
+	return &b.summary, nil
+}
+
+func pointSummary(t row.Type, x row.Value, rows int64) row.ColumnSummary {
+	if x.IsNull() || rows == 0 {
+		return row.ColumnSummary{Known: true, Nulls: rows, HasSum: t.Numeric()}
+	}
+	s := row.ColumnSummary{Known: true, Min: x, Max: x, Attained: true}
+	if sum := x.Float() * float64(rows); t.Numeric() && isFinite(sum) {
+		s.HasSum, s.Sum = true, sum
+		if t == row.Float || math.Abs(sum) >= 0x1p53 {
+			s.SumError = math.Abs(sum) * 0x1p-51
+		}
+	}
+	return s
+}
+
+// orderKept lists, for each type, the values that convert in order and never to
+// NULL, provided that the least and the greatest convert.
+var orderKept = [...]wire.Shape{
+	row.Bool:      wire.Bools | wire.Ints,
+	row.Int:       wire.Ints,
+	row.Float:     wire.Ints | wire.Floats,
+	row.Text:      wire.Texts,
+	row.Timestamp: wire.Ints | wire.Floats | wire.Times,
+}
+
+// summarizeColumn passes a device's summary through the column's conversion.
+func (d *Decoder) summarizeColumn(c *column, sent *wire.Column, found wire.Contents, rows int64) (unknown row.ColumnSummary) {
+	shape := found.Shape | sent.Min.Shape() | sent.Max.Shape()
+	if found.Nulls != sent.Nulls || !shape.Within(orderKept[c.Type]) {
+		return unknown
+	}
+	least, greatest := d.convertBound(c, &sent.Min), d.convertBound(c, &sent.Max)
+	if least.IsNull() || greatest.IsNull() || row.Compare(least, greatest) > 0 {
+		return unknown
+	}
+	if c.Type == row.Timestamp && !oneEpochUnit(sent, shape) || c.EventTime && found.Nulls > 0 {
+		return unknown
+	}
+	s := row.ColumnSummary{Known: true, Nulls: int64(found.Nulls), Min: least, Max: greatest, Attained: true}
+	if c.Type.Numeric() && sent.Sum.IsNumber() {
+		n, sum := float64(rows-s.Nulls), sent.Sum.Number()
+		slack := sumError(&sent.Sum, found.Shape, n, least.Float(), greatest.Float())
+		if !isFinite(sum) || !isFinite(slack) {
+			return s
+		}
+		if sum+slack < n*least.Float() || sum-slack > n*greatest.Float() {
+			return unknown
+		}
+		s.HasSum, s.Sum, s.SumError = true, sum, slack
+	}
+	return s
+}
+
+// convertBound returns a min or max as the column would hold it, or NULL if it would not.
+func (d *Decoder) convertBound(c *column, bound *wire.Item) row.Value {
+	v := itemValue(bound)
+	x, f := d.convert(c.Type, &v, bound.Data)
+	if f != noFault || c.EventTime && d.judgeEventTime(x) != noFault {
+		return row.Value{}
+	}
+	return x
+}
+
+// oneEpochUnit reports whether every number from min to max is read in the same unit.
+func oneEpochUnit(sent *wire.Column, shape wire.Shape) bool {
+	least, greatest := sent.Min.Number(), sent.Max.Number()
+	if max(-least, greatest) < 1e11 {
+		return true
+	}
+	if least < 0 || shape&wire.Times != 0 {
+		return false
+	}
+	if shape.Within(wire.Ints) {
+		return epochUnit(decimalOf(sent.Min.Int)) == epochUnit(decimalOf(sent.Max.Int))
+	}
+	// From 2^53 on, a float's shortest spelling may sort differently among integers.
+	return greatest < 0x1p53 && epochUnit(decimalOf(int64(least))) == epochUnit(decimalOf(int64(greatest)))
+}
+
+// sumError bounds how far a device's sum of n values lies from the exact one.
+//
+// Adding in any order with unit roundoff u errs by at most (n−1)·u·Σ|x| / (1 − n·u),
+// and Σ|x| ≤ n·max|x|. A sum sent in under 8 bytes may be a double that happened to
+// fit, or the work of a single-precision adder, so it gets the larger u. There is
+// no error at all if every partial sum is a whole number of grains that fits.
+func sumError(sum *wire.Item, shape wire.Shape, n, least, greatest float64) float64 {
+	u := 0x1p-53
+	if sum.Kind == wire.Float && sum.Width < 8 {
+		u = 0x1p-24
+	}
+	total := n * max(-least, greatest)
+	if total*u < grain(shape, least, greatest) {
+		return 0
+	}
+	// n+1 covers rounding integers to floats, and 1.02 covers 1/(1 − n·u) up to MaxRows.
+	slack := 1.02 * (n + 1) * u * total
+	if sum.Kind == wire.Float && sum.Width == 2 {
+		slack += math.Abs(sum.Float)*0x1p-11 + 0x1p-25
+	}
+	return slack
+}
+
+// grain returns a power of two that divides every value, or 0 if none is known.
+func grain(shape wire.Shape, least, greatest float64) float64 {
+	smallest := max(least, -greatest)
+	switch {
+	case shape.Within(wire.Ints):
+		return 1
+	case !shape.Within(wire.Ints | wire.Halves):
+		return 0
+	case smallest <= 0:
+		return 0x1p-24
+	}
+	_, exponent := math.Frexp(smallest)
+	return min(1, math.Ldexp(1, exponent-11))
+}
