@@ -1,0 +1,136 @@
+package remote
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+	"time"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
+	"github.com/eclipse/paho.mqtt.golang/packets"
+
+	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
+)
+
+const (
+	connectTimeout = 30 * time.Second
+	// A small send buffer bounds the acknowledgements that a crash can take with it.
+	sendBufferBytes = 8 << 10
+)
+
+// connect makes one connection and serves it until it fails.
+func (s *Session) connect(ctx context.Context) (lasted time.Duration, err error) {
+	defer func() { err = fmt.Errorf("broker %s://%s: %w", s.opts.URL.Scheme, s.Addr(), explain(err)) }()
+	socket, err := s.dial(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { socket.Close() })()
+	present, err := s.handshake(socket)
+	if err != nil {
+		return 0, err
+	}
+	start := time.Now()
+	err = s.attach(socket, present).serve()
+	return time.Since(start), err
+}
+
+func explain(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		return errors.New("it closed the connection (if this repeats, check the scheme and port, and that no other client has this mqtt.client_id)")
+	}
+	return err
+}
+
+func (s *Session) dial(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if strings.HasPrefix(s.opts.URL.Scheme, "ws") {
+		return s.dialWebsocket(ctx)
+	}
+	// MQTT has its own keep-alive; TCP's would wake the radio every 15 seconds.
+	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", s.Addr())
+	if err != nil {
+		return nil, err
+	}
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.SetWriteBuffer(sendBufferBytes) // the default works too
+	}
+	if s.opts.TLS == nil {
+		return socket, nil
+	}
+	secure := tls.Client(socket, s.opts.TLS)
+	if err := secure.HandshakeContext(ctx); err != nil {
+		socket.Close()
+		return nil, fmt.Errorf("TLS handshake (check mqtt.ca_file, the port and this machine's clock): %w", err)
+	}
+	return secure, nil
+}
+
+// dialWebsocket makes paho's dial, which cannot be cancelled, at least possible to abandon.
+func (s *Session) dialWebsocket(ctx context.Context) (net.Conn, error) {
+	type result struct {
+		socket net.Conn
+		err    error
+	}
+	dialled := make(chan result)
+	go func() {
+		socket, err := paho.NewWebsocket(s.opts.URL.String(), s.opts.TLS, connectTimeout, nil, nil)
+		select {
+		case dialled <- result{socket, err}:
+		case <-ctx.Done():
+			if err == nil {
+				socket.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-dialled:
+		return r.socket, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+var refusals = map[byte]string{
+	packets.ErrRefusedBadProtocolVersion:    "it does not speak MQTT 3.1.1",
+	packets.ErrRefusedIDRejected:            "it refused mqtt.client_id",
+	packets.ErrRefusedServerUnavailable:     "it says that it is unavailable",
+	packets.ErrRefusedBadUsernameOrPassword: "it refused mqtt.username or mqtt.password",
+	packets.ErrRefusedNotAuthorised:         "not authorised: check mqtt.username and mqtt.password",
+}
+
+// handshake reads no further than the CONNACK, since queued messages follow it at once.
+func (s *Session) handshake(socket net.Conn) (present bool, err error) {
+	hello := packets.NewControlPacket(packets.Connect).(*packets.ConnectPacket)
+	hello.ProtocolName, hello.ProtocolVersion = "MQTT", 4
+	hello.ClientIdentifier = s.opts.ClientID
+	hello.Keepalive = uint16((s.opts.KeepAlive + time.Second - 1) / time.Second)
+	hello.Username, hello.UsernameFlag = s.opts.Username, s.opts.Username != ""
+	hello.Password, hello.PasswordFlag = []byte(s.opts.Password), s.opts.Password != ""
+	if err := socket.SetDeadline(time.Now().Add(connectTimeout)); err != nil {
+		return false, err
+	}
+	if err := hello.Write(socket); err != nil {
+		return false, err
+	}
+	var reply [4]byte
+	if _, err := io.ReadFull(socket, reply[:]); err != nil {
+		return false, err
+	}
+	if reply[0] != wire.Connack<<4 || reply[1] != 2 {
+		return false, errors.New("its answer is not MQTT: check the scheme and port")
+	}
+	if why, refused := refusals[reply[3]]; refused {
+		return false, errors.New(why)
+	} else if reply[3] != packets.Accepted {
+		return false, fmt.Errorf("it refused the connection with code %d", reply[3])
+	}
+	return reply[2]&1 != 0, nil
+}
