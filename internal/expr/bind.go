@@ -48,6 +48,8 @@ func Call(name string, args ...*Expr) (*Expr, error) {
 		canonical = "neg"
 	case name == "+" && len(args) == 1 && args[0].Type.Numeric():
 		return args[0], nil
+	case canonical == "date_part" && len(args) == 2 && partName(args[0].Value.S) != "":
+		return Call(partName(args[0].Value.S), args[1])
 	case name == "||" || name == "concat" || name == "concat_ws":
 		args = asText(args)
 	case functions[canonical] == nil:
@@ -137,6 +139,11 @@ func (f *form) bind(name string, args []*Expr) (*Expr, error) {
 			}
 		}
 		call.Args[i] = arg
+	}
+	if f.checkTogether != nil && isValue(call.Args[f.togetherAt]) {
+		if err := f.checkTogether(call.Args); err != nil {
+			return nil, fmt.Errorf("%s cannot use %s: %w", name, brief(call.Args[f.togetherAt].Value), err)
+		}
 	}
 	return call, nil
 }

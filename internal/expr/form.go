@@ -24,6 +24,9 @@ type form struct {
 	scalar func(args []row.Value) (row.Value, error)
 	// checks refuse bad constant arguments, by position.
 	checks map[int]func(row.Value) error
+	// checkTogether refuses a constant at togetherAt that is bad given the other arguments.
+	checkTogether func(args []*Expr) error
+	togetherAt    int
 	// faultless and rising, where set, answer CanFault and Monotone.
 	faultless func(args []*Expr) bool
 	rising    func(args []*Expr) (arg int, ok bool)
@@ -82,6 +85,11 @@ func (f *form) checking(arg int, check func(row.Value) error) *form {
 		f.checks = map[int]func(row.Value) error{}
 	}
 	f.checks[arg] = check
+	return f
+}
+
+func (f *form) checkingTogether(arg int, check func([]*Expr) error) *form {
+	f.togetherAt, f.checkTogether = arg, check
 	return f
 }
 
