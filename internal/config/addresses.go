@@ -1,0 +1,106 @@
+package config
+
+import (
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var (
+	remoteSchemes   = []string{"tcp", "ssl", "ws", "wss", "mqtt", "mqtts"}
+	brokerSchemes   = append([]string{"embedded"}, remoteSchemes...)
+	upstreamSchemes = []string{"file", "http", "https", "s3"}
+
+	// powerDrivers includes those that opening the source refuses as not supported yet.
+	powerDrivers = []string{"auto", "none", "sysfs", "file", "mqtt", "hwmon", "ina219", "ina226", "iio", "nut", "vedirect", "venus", "pisugar"}
+
+	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+)
+
+// address takes a URL with a host. Faults never quote it, since it may hold a password.
+func address(to *string, schemes []string) setter {
+	return func(s setting) *Error {
+		if err := text(to)(s); err != nil {
+			return err
+		}
+		scheme, rest, found := strings.Cut(s.word(), "://")
+		if !found {
+			return s.fault("write it like tcp://host:1883", "the URL has no scheme")
+		}
+		if scheme = strings.ToLower(scheme); !slices.Contains(schemes, scheme) {
+			return s.fault(oneOf(scheme, schemes), "unknown scheme %.20q", scheme)
+		}
+		u, err := url.Parse(scheme + "://" + placeholder.ReplaceAllString(rest, "x"))
+		switch {
+		case err != nil:
+			return s.fault("check the host and port, and percent-encode any password", "the URL is malformed")
+		case u.Hostname() == "" && scheme != "embedded":
+			return s.fault("put it after "+scheme+"://", "the URL has no host")
+		case u.Port() != "" && !isPort(u.Port()):
+			return s.fault("the highest is 65535", "the port is out of range")
+		}
+		*to = scheme + "://" + rest
+		return nil
+	}
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
+}
+
+func upstream(to *string) setter {
+	return func(s setting) *Error {
+		if err := text(to)(s); err != nil {
+			return err
+		}
+		scheme, rest, isURL := strings.Cut(*to, "://")
+		switch {
+		case *to == "none":
+			*to = ""
+		case isURL && strings.EqualFold(scheme, "file"):
+			dir, err := url.PathUnescape(rest)
+			if err != nil || dir == "" {
+				return s.fault("write the directory's plain path", "the URL is malformed")
+			}
+			if *to = dir; strings.HasPrefix(dir, "localhost/") {
+				*to = strings.TrimPrefix(dir, "localhost")
+			}
+		case isURL:
+			return address(to, upstreamSchemes)(s)
+		}
+		return nil
+	}
+}
+
+func powerSource(to *string) setter {
+	return func(s setting) *Error {
+		if err := text(to)(s); err != nil || *to == "" {
+			return err
+		}
+		driver, argument, _ := strings.Cut(*to, ":")
+		switch {
+		case strings.ContainsAny(driver, "/."):
+			return s.fault("for a file write file:"+driver, "the driver is missing")
+		case !slices.Contains(powerDrivers, driver):
+			return s.fault(oneOf(driver, powerDrivers[:4]), "unknown driver %.40q", driver)
+		case driver == "file" && argument == "":
+			return s.fault("write file:PATH", "the path is missing")
+		}
+		return nil
+	}
+}
+
+func listen(s setting) *Error {
+	word := s.word()
+	if word == "" || word == "off" || word == "false" {
+		return nil
+	}
+	if _, port, err := net.SplitHostPort(word); err != nil || !isPort(port) {
+		return s.fault(`write it like "127.0.0.1:8080"`, "%.40q is not a host and port", word)
+	}
+	return nil
+}

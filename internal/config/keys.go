@@ -1,0 +1,127 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/suggest"
+)
+
+// anyOutput starts the keys in which NAME stands for an output's name.
+const anyOutput = "outputs.NAME."
+
+// key is one row of the table that the file, the environment and --set share.
+type key struct {
+	name string
+	// initial is the default as a user would write it, or "" for none.
+	initial string
+	set     setter
+	// idle keys are checked, but nothing reads them yet.
+	idle bool
+}
+
+func keysOf(c *Config) []key {
+	const maxPacket = 256 << 20 // MQTT's own limit
+	return append([]key{
+		{name: "gateway", initial: "{hostname}", set: text(&c.Gateway)},
+		{name: "sql", set: list(&c.SQL)},
+		{name: "data", set: path(&c.Data)},
+		{name: "mqtt.broker", initial: "embedded://127.0.0.1:1883", set: address(&c.MQTT.Broker, brokerSchemes)},
+		{name: "mqtt.client_id", set: text(&c.MQTT.ClientID)},
+		{name: "mqtt.username", set: text(&c.MQTT.Username)},
+		{name: "mqtt.password", set: text(&c.MQTT.Password)},
+		{name: "mqtt.password_file", set: path(new(string))},
+		{name: "mqtt.ca_file", set: path(&c.MQTT.CAFile)},
+		{name: "mqtt.cert_file", set: path(&c.MQTT.CertFile)},
+		{name: "mqtt.key_file", set: path(&c.MQTT.KeyFile)},
+		{name: "mqtt.users_file", set: path(&c.MQTT.UsersFile)},
+		{name: "mqtt.allow_anonymous", initial: "false", set: boolean(&c.MQTT.AllowAnonymous)},
+		{name: "mqtt.keepalive", initial: "60s", set: keepAlive(&c.MQTT.KeepAlive)},
+		{name: "mqtt.inflight", initial: "20", set: count(&c.MQTT.Inflight, math.MaxUint16)},
+		{name: "mqtt.max_message_size", initial: "1MiB", set: size(&c.MQTT.MaxMessageSize, 1, maxPacket)},
+		{name: "store.commit_interval", initial: "1s", set: duration(&c.Store.CommitInterval, time.Millisecond)},
+		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
+		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
+		{name: "maintenance.mode", initial: "deferred", set: choice(&c.Maintenance.Mode, "deferred", "eager", "recompute")},
+		{name: "power.source", set: powerSource(&c.Power.Source)},
+		{name: "power.poll", initial: "60s", set: duration(&c.Power.Poll, time.Millisecond)},
+		{name: "power.saving_below", initial: "60", set: percent(&c.Power.SavingBelow)},
+		{name: "power.low_below", initial: "30", set: percent(&c.Power.LowBelow)},
+		{name: "power.critical_below", initial: "10", set: percent(&c.Power.CriticalBelow)},
+		{name: "power.busy_above", initial: "85", set: percent(&c.Power.BusyAbove)},
+		{name: "power.busy_wait", initial: "30s", set: duration(&c.Power.BusyWait, 0)},
+		{name: "upstream.url", set: upstream(&c.Upstream.URL)},
+		{name: "upstream.interval", initial: "1h", set: duration(&c.Upstream.Interval, time.Millisecond)},
+		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
+		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
+	}, idleKeys()...)
+}
+
+func idleKeys() (keys []key) {
+	add := func(set setter, prefix string, names ...string) {
+		for _, name := range names {
+			keys = append(keys, key{name: prefix + name, set: set, idle: true})
+		}
+	}
+	add(address(new(string), slices.Concat(remoteSchemes, []string{"http", "https"})), anyOutput, "url")
+	add(choice(new(string), "always", "on_demand"), anyOutput, "connect")
+	add(text(new(string)), anyOutput, "client_id", "username", "password", "password_file", "ca_file", "cert_file", "key_file")
+	add(keepAlive(new(time.Duration)), anyOutput, "keepalive")
+	add(count(new(int), math.MaxUint16), anyOutput, "inflight")
+	add(size(new(int64), 1, math.MaxInt64), "store.", "max_size")
+	add(choice(new(string), "drop_oldest", "block"), "store.", "when_full")
+	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")
+	add(list(new([]string)), "hooks.", "modem_on", "modem_off", "tier", "sleep", "shutdown")
+	add(budget, "upstream.", "budget")
+	add(text(new(string)), "upstream.", "endpoint", "region",
+		"access_key", "access_key_file", "secret_key", "secret_key_file", "token", "token_file")
+	add(boolean(new(bool)), "upstream.", "builtin")
+	add(listen, "http.", "listen")
+	return keys
+}
+
+// spelling returns the key's name, with the output that typed names in place of NAME.
+func (k key) spelling(typed string) string {
+	if parts := strings.Split(typed, "."); len(parts) == 3 && parts[1] != "" {
+		return strings.Replace(k.name, "NAME", parts[1], 1)
+	}
+	return k.name
+}
+
+func (l *loader) find(name string) (key, bool) {
+	for _, k := range l.keys {
+		if k.spelling(name) == name {
+			return k, true
+		}
+	}
+	return key{}, false
+}
+
+// isSection reports whether any key starts with name and a dot.
+func (l *loader) isSection(name string) bool {
+	return slices.ContainsFunc(l.keys, func(k key) bool { return strings.HasPrefix(k.spelling(name+".x"), name+".") })
+}
+
+// hint suggests a key that is spelt like name, or one that is in another section.
+func (l *loader) hint(name string) string {
+	last := func(s string) string { return s[strings.LastIndexByte(s, '.')+1:] }
+	var names []string
+	elsewhere := ""
+	for _, k := range l.keys {
+		spelt := k.spelling(name)
+		names = append(names, spelt)
+		switch {
+		case strings.HasPrefix(spelt, name+"."):
+			return "it is a section, with keys such as " + spelt
+		case elsewhere != "" || last(spelt) != last(name):
+		case last(spelt) == spelt:
+			elsewhere = `did you mean "` + spelt + `"? In a file it goes above the first [section]`
+		default:
+			elsewhere = `did you mean "` + spelt + `"?`
+		}
+	}
+	return cmp.Or(suggest.Hint(name, names), elsewhere, "docs/configuration.md lists the keys")
+}
