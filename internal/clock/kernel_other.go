@@ -1,0 +1,9 @@
+//go:build !linux
+
+package clock
+
+import "time"
+
+func sinceBoot() time.Duration { return sinceStart() }
+
+func synchronised() bool { return false }
