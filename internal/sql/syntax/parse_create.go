@@ -2,9 +2,9 @@ package syntax
 
 import "strings"
 
-func (p *parser) create(at Pos) Stmt {
-	head := Create{Pos: at, OrReplace: p.phrase("OR", "REPLACE")}
-	kind := p.expectAny("STREAM", "MATERIALIZED", "VIEW", "TABLE", "ALERT", "CONSTRAINT")
+func (p *parser) createHead(at Pos) (head Create, kind string) {
+	head = Create{Pos: at, OrReplace: p.phrase("OR", "REPLACE")}
+	kind = p.expectAny("STREAM", "MATERIALIZED", "VIEW", "TABLE", "ALERT", "CONSTRAINT")
 	if kind == "MATERIALIZED" {
 		p.expect("VIEW")
 	}
@@ -12,6 +12,11 @@ func (p *parser) create(at Pos) Stmt {
 		p.expect("EXISTS")
 	}
 	head.Name = p.relationName()
+	return head, kind
+}
+
+func (p *parser) create(at Pos) Stmt {
+	head, kind := p.createHead(at)
 	switch kind {
 	case "STREAM":
 		return p.createStream(head)
@@ -244,4 +249,15 @@ func (p *parser) createConstraint(head Create) Stmt {
 		p.unexpected("CHECK or AT MOST")
 	}
 	return s
+}
+
+// DeclaredName returns the name that a CREATE statement declares, even if the
+// rest of it cannot be parsed, or "".
+func DeclaredName(s Statement) string {
+	var ignored error
+	defer Catch(&ignored)
+	p := newParser(s)
+	p.expect("CREATE")
+	head, _ := p.createHead(0)
+	return head.Name.Text
 }

@@ -14,8 +14,7 @@ func Parse(s Statement) (stmt Stmt, err error) {
 		return nil, s.ErrorAt(0, fmt.Sprintf("the statement has %d bytes, and the limit is %d", len(s.Text), MaxStatementBytes), "")
 	}
 	defer Catch(&err)
-	p := &parser{source: s, lex: lexer{text: s.Text}}
-	p.take()
+	p := newParser(s)
 	parsed := p.statement()
 	if p.tok.is(";") {
 		p.take()
@@ -39,6 +38,12 @@ type parser struct {
 	bareAlias token
 	// depth is the level being parsed, and deepest the lowest level of the tree begun there.
 	depth, deepest int
+}
+
+func newParser(s Statement) *parser {
+	p := &parser{source: s, lex: lexer{text: s.Text}}
+	p.take()
+	return p
 }
 
 func (p *parser) take() token {

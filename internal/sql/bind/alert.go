@@ -1,0 +1,87 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/internal/sql/syntax"
+)
+
+func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
+	if join, ok := e.On.(*syntax.Join); ok {
+		b.refuse(join, "JOIN in an alert")
+	}
+	on := b.from(e.On)
+	b.refuseAlertClauses(e)
+	name := plan.Scans(on.node)[0].Relation
+	c := clause{scope: on.scope, name: "an alert"}
+	a := &catalog.Alert{
+		Name:     e.Name.Text,
+		Stream:   b.catalog.Streams[slices.IndexFunc(b.catalog.Streams, func(s *catalog.Stream) bool { return s.Name == name })],
+		Where:    b.condition(c, e.Where),
+		Per:      b.alertKey(on.scope, e.Per),
+		When:     b.condition(c, e.When),
+		Clear:    b.condition(c, e.Clear),
+		Retained: e.Publish.Retained,
+	}
+	if e.Silent {
+		a.SilentFor = b.constantDuration(e.For, "SILENT FOR")
+	} else if e.For != nil {
+		a.For = b.holdTime(c, e.For)
+	}
+	var key []string
+	for _, column := range a.Per {
+		key = append(key, on.scope.columns[column].Name)
+	}
+	a.Topic = b.topicTemplate(e.Publish.Topic, key)
+	return a
+}
+
+func (b *binder) refuseAlertClauses(e *syntax.CreateAlert) {
+	set := b.options(e.Options, []string{"sync"})
+	switch {
+	case e.Silent && e.Clear != nil:
+		b.failHint(e.Clear, "the next row resolves it", "a SILENT alert takes no CLEAR WHEN")
+	case e.Expect != nil:
+		b.refuse(e.Expect, "EXPECT")
+	case e.ResolveMissing != 0:
+		b.refuse(e.ResolveMissing, "ON MISSING RESOLVE")
+	case b.choice(set, "sync", "false", "true") == "true":
+		b.refuse(set["sync"].Name, "the option sync on an alert")
+	}
+	for _, output := range e.Publish.Via {
+		if fold(output.Text) != "local" {
+			b.failHint(output, "the only output is local", "VIA %s%s", output.Text, notSupported)
+		}
+	}
+}
+
+func (b *binder) alertKey(s *scope, refs []*syntax.ColumnRef) []int {
+	var key []int
+	for _, ref := range refs {
+		column := b.findColumn(s, ref)
+		if column < 0 {
+			b.unknownColumn(s, ref)
+		}
+		if slices.Contains(key, column) {
+			b.fail(ref, "the column %q is in PER twice", ref.Column.Text)
+		}
+		key = append(key, column)
+	}
+	return key
+}
+
+// holdTime binds FOR, which may differ from row to row.
+func (b *binder) holdTime(c clause, e syntax.Expr) *expr.Expr {
+	hold, err := expr.Coerce(b.whole(c, e), row.Interval)
+	if err != nil {
+		b.failHint(e, "write it like INTERVAL '2 minutes'", "FOR must be an INTERVAL: %v", err)
+	}
+	if !readsFrom(hold, 0) && (hold.Value.IsNull() || hold.Value.Span() != row.Span{}) {
+		b.constantDuration(e, "FOR")
+	}
+	return hold
+}

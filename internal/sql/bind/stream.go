@@ -1,0 +1,148 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/crocoedge/crocoedge/internal/payload"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/sql/syntax"
+)
+
+var (
+	streamOptions  = append([]string{"topic", "format", "rows", "timezone", "decimal", "max_age"}, relationOptions...)
+	missingFormats = []string{"csv", "senml", "influx", "sparkplug"}
+)
+
+func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
+	set := b.options(e.Options, streamOptions, "unique", "lateness", "delimiter", "on_bad_time", "rebirth")
+	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set)}
+	topic := b.text(set, "topic")
+	if topic == nil {
+		b.failHint(e.Name, "add WITH (topic = 'sensors/+/env')", "the stream %q has no topic", e.Name.Text)
+	}
+	s.Topic = b.topicFilter(topic)
+	s.TimeColumn = len(e.Columns)
+	for i, def := range e.Columns {
+		b.limitCount(def.Name, i+1, "columns")
+		if def.EventTime {
+			if s.TimeColumn < i {
+				b.fail(def.Name, "a stream has one EVENT TIME column, and %q is that already", s.Columns[s.TimeColumn].Name)
+			}
+			s.TimeColumn = i
+		}
+		addColumn(s, b.streamColumn(s, def))
+	}
+	addColumn(s, arrivalColumn)
+	b.validatePayload(e, set, s.Payload)
+	s.Where = b.condition(clause{scope: newScope(s.Name, s.Columns), name: "a stream's WHERE"}, e.Where)
+	return s
+}
+
+var arrivalColumn = payload.Column{Name: catalog.ArrivalColumn, Type: row.Timestamp, Source: payload.Source{Kind: payload.FromArrival}}
+
+func addColumn(s *catalog.Stream, c payload.Column) {
+	s.Columns = append(s.Columns, row.Column{Name: c.Name, Type: c.Type})
+	s.Payload.Columns = append(s.Payload.Columns, c)
+}
+
+func (b *binder) payloadOptions(set options) payload.Spec {
+	if format := b.text(set, "format"); format != nil && slices.Contains(missingFormats, fold(format.Text)) {
+		b.failHint(format, "the formats are json, text and cbor", "the format %s%s", format.Text, notSupported)
+	}
+	spec := payload.Spec{
+		Format:       b.choice(set, "format", "json", "text", "cbor"),
+		DecimalComma: b.choice(set, "decimal", ".", ",") == ",",
+		MaxAge:       b.durationOption(set, "max_age").Microseconds(),
+	}
+	if rows := b.text(set, "rows"); rows != nil {
+		if spec.Format == "text" {
+			b.fail(set["rows"].Name, "a text payload is one value, so it has no rows")
+		}
+		spec.Rows = b.path(rows)
+	}
+	if zone := b.text(set, "timezone"); zone != nil {
+		spec.Timezone = zone.Text
+	}
+	return spec
+}
+
+// validatePayload has the decoder check the spec, and then finds the part that it objects to.
+func (b *binder) validatePayload(e *syntax.CreateStream, set options, spec payload.Spec) {
+	err := payload.Validate(spec)
+	if err == nil {
+		return
+	}
+	part := spec
+	if part.Columns = []payload.Column{arrivalColumn}; spec.Timezone != "" {
+		b.check(set["timezone"].Value, payload.Validate(part))
+	}
+	for i, def := range e.Columns {
+		part.Columns = spec.Columns[i : i+1]
+		b.check(def.Name, payload.Validate(part))
+	}
+	b.check(e.Name, err)
+}
+
+func (b *binder) streamColumn(s *catalog.Stream, def syntax.ColumnDef) payload.Column {
+	c := payload.Column{Name: def.Name.Text, Type: b.columnType(def.Type), EventTime: def.EventTime}
+	b.checkReserved(def.Name, c.Name, fmt.Sprintf("choose another name, and read the field with FROM '$.%s'", c.Name))
+	switch {
+	case s.Columns.Index(c.Name) >= 0:
+		b.fail(def.Name, "the column %q is declared twice", c.Name)
+	case def.PrimaryKey || def.NotNull || def.Default != nil:
+		b.failHint(def.Name, "a stream's WHERE can drop rows with NULL", "a stream's column takes no PRIMARY KEY, NOT NULL or DEFAULT")
+	case c.Type == row.Date || c.Type == row.Interval:
+		b.failHint(def.Type, "use TIMESTAMP, TEXT or a number, and convert it in a view", "a stream's column cannot be %s", c.Type)
+	case c.EventTime && c.Type != row.Timestamp:
+		b.fail(def.Type, "an EVENT TIME column must be TIMESTAMP, not %s", c.Type)
+	case def.From == nil && s.Payload.Format == "text":
+		b.failHint(def.Name, "read the whole payload with FROM '$'", "a text payload has no field %q", c.Name)
+	case def.From != nil:
+		c.Source = b.columnSource(s, def, c.Type)
+	}
+	return c
+}
+
+func (b *binder) columnSource(s *catalog.Stream, def syntax.ColumnDef, t row.Type) payload.Source {
+	from := def.From
+	switch from.Kind {
+	case "TOPIC":
+		return payload.Source{Kind: payload.FromTopic, Level: b.topicLevel(s.Topic, from.Value)}
+	case "ARRIVAL":
+		if t != row.Timestamp {
+			b.fail(def.Type, "a column FROM ARRIVAL must be TIMESTAMP, not %s", t)
+		}
+		return payload.Source{Kind: payload.FromArrival}
+	}
+	source := payload.Source{Kind: payload.FromPath, Path: b.path(from.Value)}
+	if s.Payload.Format == "text" && source.Path != "$" {
+		b.failHint(from.Value, "read the whole payload with FROM '$', or set format = 'json'", "a text payload has no fields")
+	}
+	if from.Kind == "ROOT" {
+		source.Kind = payload.FromRoot
+	}
+	return source
+}
+
+func (b *binder) path(l *syntax.Literal) string {
+	if !strings.HasPrefix(l.Text, "$") {
+		b.failHint(l, fmt.Sprintf("did you mean '$.%s'?", l.Text), "a path starts with $")
+	}
+	b.check(l, payload.CheckPath(l.Text))
+	return l.Text
+}
+
+func (b *binder) topicLevel(filter string, l *syntax.Literal) int {
+	level, err := strconv.ParseInt(l.Text, 10, 16)
+	if err != nil || level == 0 {
+		b.failHint(l, "levels count from 1, or from -1 at the end", "%s is not a topic level", l.Text)
+	}
+	if levels := strings.Count(filter, "/") + 1; !strings.HasSuffix(filter, "#") && max(level, -level) > int64(levels) {
+		b.fail(l, "the topic %q has no level %d: its levels are 1 to %d", filter, level, levels)
+	}
+	return int(level)
+}

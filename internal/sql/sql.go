@@ -1,0 +1,39 @@
+// Package sql turns SQL text into a catalog and into plans. It refuses by name
+// and position whatever cannot be run, and no input makes it panic or work
+// without bound. Every error is an *Error, or several joined.
+package sql
+
+import (
+	"github.com/crocoedge/crocoedge/internal/sql/bind"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/internal/sql/syntax"
+)
+
+// Source is a script in UTF-8 or UTF-16, and the name that errors give it.
+type Source struct{ Name, Text string }
+
+// Statement is one statement of a script, and where in the script it starts.
+type Statement = syntax.Statement
+
+// Error is a fault in SQL text, with its place and perhaps a suggestion.
+type Error = syntax.Error
+
+// Split cuts a script at its top-level semicolons. It never fails: text that
+// cannot be read becomes a statement that fails in Bind.
+func Split(src Source) []Statement { return syntax.Split(src.Name, src.Text) }
+
+// Load binds an agent's whole schema, in whatever order it is declared. It
+// reports the first fault of each statement that has one.
+func Load(sources []Source) (*catalog.Catalog, error) {
+	var statements []Statement
+	for _, src := range sources {
+		statements = append(statements, Split(src)...)
+	}
+	return bind.Schema(statements)
+}
+
+// Bind plans a SELECT in which now() is nowMicros.
+func Bind(c *catalog.Catalog, s Statement, nowMicros int64) (*plan.Query, error) {
+	return bind.Query(c, s, nowMicros)
+}
