@@ -1,7 +1,6 @@
 package deltastore
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,10 +80,15 @@ func (s *Store) replayLog() (found replayed, err error) {
 	if s.manifest.newest == 0 && s.manifest.generation > 0 {
 		return replayed{true, true, true}, nil // nothing was ever committed
 	}
+	if s.manifest.generation == 0 {
+		// Only the spare can now tell that the newest file is missing.
+		s.manifest.newest = max(s.manifest.newest, s.loadSpare())
+	}
 	last := len(s.segments) - 1
 	hasActive := last >= 0 && s.segments[last].number() == s.manifest.newest
-	if hasActive {
-		if found, err = s.replay(s.segments[last]); err != nil || found.snapshot {
+	if last >= 0 {
+		// Even if it is not the active one, this file says where the loss starts.
+		if found, err = s.replay(s.segments[last]); err != nil || hasActive && found.snapshot {
 			return found, err
 		}
 	}
@@ -206,8 +210,6 @@ func (s *Store) repair(found replayed) error {
 	}
 	s.outbox.next, s.outbox.changed = s.outbox.committed, true
 	// A full disk must not keep the store shut: it stays dirty, and the next commit tries again.
-	if err := s.commit(); errors.Is(err, os.ErrPermission) {
-		return err
-	}
+	_ = s.commit()
 	return nil
 }
