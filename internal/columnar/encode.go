@@ -51,11 +51,13 @@ func (e encoding) format() format.Encoding {
 	return format.Plain
 }
 
+// smallChunkBytes is a size that no other encoding would beat by much.
+const smallChunkBytes = 100
+
 var levelEncoding = &rle.Encoding{BitWidth: 1}
 
 // pages is a chunk in one encoding.
 type pages struct {
-	codec            format.CompressionCodec
 	entries          int // in the dictionary; 0 if there is none
 	dictionary, data page
 }
@@ -82,8 +84,8 @@ func (ws *workspace) encodeSmallest(t row.Type, last encoding) encoding {
 		if ws.encode(&ws.trial, t, e) && (best == undecided || ws.trial.size() < ws.best.size()) {
 			best, ws.best, ws.trial = e, ws.trial, ws.best
 		}
-		if best != undecided && ws.best.size() < ws.present()/8 {
-			break // under a bit a value: there is nothing left to win
+		if best != undecided && ws.best.size() < smallChunkBytes {
+			break
 		}
 	}
 	if best == undecided {
@@ -110,7 +112,8 @@ func (ws *workspace) encode(p *pages, t row.Type, e encoding) bool {
 	raw = binary.LittleEndian.AppendUint32(raw, uint32(len(ws.packedLevels)))
 	raw = append(raw, ws.packedLevels...)
 	ws.page = ws.appendValues(raw, t, e, p.entries)
-	ws.store(p, ws.page[:split], ws.page[split:])
+	ws.store(&p.dictionary, ws.page[:split])
+	ws.store(&p.data, ws.page[split:])
 	return true
 }
 
@@ -132,23 +135,13 @@ func (ws *workspace) appendValues(to []byte, t row.Type, e encoding, entries int
 	return appendPlain(to, t, ws.ints, ws.texts)
 }
 
-// store compresses a chunk's pages, unless that makes them no smaller.
-func (ws *workspace) store(p *pages, entries, data []byte) {
-	const minCompressedBytes = 48
-	p.dictionary.rawBytes, p.data.rawBytes = len(entries), len(data)
-	p.dictionary.stored = p.dictionary.stored[:0]
-	if size := len(entries) + len(data); size >= minCompressedBytes {
-		p.codec, p.data.stored = format.Zstd, ws.compress(p.data.stored, data)
-		if p.entries > 0 {
-			p.dictionary.stored = ws.compress(p.dictionary.stored, entries)
-		}
-		if len(p.dictionary.stored)+len(p.data.stored) < size {
-			return
-		}
+func (ws *workspace) store(p *page, raw []byte) {
+	p.rawBytes = len(raw)
+	if ws.codec == format.Zstd && len(raw) > 0 {
+		p.stored = ws.compress(p.stored, raw)
+	} else {
+		p.stored = append(p.stored[:0], raw...)
 	}
-	p.codec = format.Uncompressed
-	p.dictionary.stored = append(p.dictionary.stored[:0], entries...)
-	p.data.stored = append(p.data.stored[:0], data...)
 }
 
 // appendPage adds a page to the row group, and returns its uncompressed size with its header.

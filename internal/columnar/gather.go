@@ -20,7 +20,7 @@ func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // gather splits v, taken in the given order, into levels and the values that are not NULL.
 func (ws *workspace) gather(v *row.Vector, order []int32) {
-	ws.reset(v.Len())
+	ws.reset(v.Len(), format.Zstd)
 	if len(v.Nulls) > 0 || v.Type == row.Null {
 		order = ws.dropNulls(v, order)
 	}
@@ -36,14 +36,15 @@ func (ws *workspace) gather(v *row.Vector, order []int32) {
 }
 
 func (ws *workspace) gatherConstant(text string, rows int) {
-	ws.reset(rows)
+	ws.reset(rows, format.Uncompressed) // zstd would only add its frame
 	ws.texts = resize(ws.texts, rows)
 	for i := range ws.texts {
 		ws.texts[i] = text
 	}
 }
 
-func (ws *workspace) reset(rows int) {
+func (ws *workspace) reset(rows int, codec format.CompressionCodec) {
+	ws.codec = codec
 	clear(ws.texts)
 	ws.ints, ws.texts, ws.levels = ws.ints[:0], ws.texts[:0], resize(ws.levels, rows)
 	for i := range ws.levels {

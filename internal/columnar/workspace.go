@@ -7,6 +7,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 const (
@@ -35,6 +36,8 @@ type workspace struct {
 	texts []string
 	// levels has 0 for each NULL and 1 for each value.
 	levels []byte
+	// codec is the same for all of a column's chunks, since parquet-go's reader assumes so.
+	codec format.CompressionCodec
 
 	// The chunk's dictionary, and each value's place in it.
 	entryInts  []int64
@@ -64,7 +67,7 @@ func sharedWorkspace() *workspace {
 
 func (ws *workspace) compress(to, page []byte) []byte {
 	if ws.encoder == nil {
-		ws.encoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest),
+		ws.encoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedDefault),
 			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(windowBytes), zstd.WithLowerEncoderMem(true),
 			zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true)))
 	}

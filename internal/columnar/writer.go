@@ -118,7 +118,7 @@ func (w *Writer) appendChunk(i int) format.ColumnMetaData {
 		Type:         physicalTypes[c.Type],
 		Encoding:     []format.Encoding{format.RLE, w.encodings[i].format()},
 		PathInSchema: []string{c.Name},
-		Codec:        p.codec,
+		Codec:        ws.codec,
 		NumValues:    int64(len(ws.levels)),
 		Statistics:   ws.statistics(c.Type),
 	}
