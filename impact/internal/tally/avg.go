@@ -1,0 +1,36 @@
+package tally
+
+import (
+	"math"
+
+	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm"
+)
+
+type avg struct{ totals }
+
+func (a *avg) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
+	t, moves := a.gather(stored, slots, false)
+	if !moves {
+		return ranges.Point(stored.Result), false
+	}
+	low, high := -t.highestMean(t.down), t.highestMean(t.up)
+	if _, _, ok := t.sums(); !ok || !finite(low) || !finite(high) {
+		return t.result(row.Value{}, row.Value{}), false
+	}
+	return t.result(floatValue(low), floatValue(high)), false
+}
+
+// highestMean maximises (sure sum + sum of k) / (sure count + k) over the k possible numbers that come.
+func (t *total) highestMean(c ceiling) float64 {
+	var first int64
+	if t.sure == 0 {
+		first = 1
+	}
+	mean := c.best(first, t.possible, func(k int64, sum float64) float64 {
+		return AddUp(c.sure, sum) / float64(t.sure+k)
+	})
+	// This covers the division above, and the engine's rounding of its sum and its quotient.
+	return nextUp(mean + float64(math.Abs(mean)*0x1p-50))
+}

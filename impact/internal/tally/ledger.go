@@ -1,0 +1,232 @@
+package tally
+
+import (
+	"slices"
+
+	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm"
+)
+
+const (
+	// piecesMax is the most groups that one box is followed into, one by one.
+	piecesMax = 16
+	// regionsMax is the most key ranges that are kept apart.
+	regionsMax = 8
+	// None is the id or slot of a group that has none.
+	None = -1
+)
+
+// Ledger holds what waits for an aggregate. A slot stands either for one group or
+// for a region: rows that may go to any group in a range of keys.
+type Ledger struct {
+	// Touched, if set, hears of each change to a slot, and whether that is a group's.
+	Touched func(slot int32, group bool)
+
+	node      *plan.Aggregate
+	arguments []*expr.Expr
+	stored    ivm.Groups
+	rules     []rule
+
+	slots  []slot
+	slotOf map[string]int32
+	// newGroups counts the slots of groups that are not stored. It never passes newGroupsMax.
+	newGroups, newGroupsMax int
+	regions                 []region
+	// overflow is the region for groups past newGroupsMax. It never feeds a stored or tracked group.
+	overflow region
+
+	key       []byte
+	rowSlots  []int32
+	feeding   []int32
+	projected []ranges.Range
+}
+
+type slot struct {
+	key    string
+	id     int32
+	region bool
+	rows   ranges.Count
+}
+
+type region struct {
+	slot int32
+	keys []ranges.Range
+}
+
+// NewLedger returns an empty ledger for an aggregate whose state is stored.
+func NewLedger(node *plan.Aggregate, stored ivm.Groups, newGroupsMax int) *Ledger {
+	l := &Ledger{node: node, arguments: ivm.Arguments(node).Exprs, stored: stored, newGroupsMax: newGroupsMax}
+	for _, call := range node.Calls {
+		l.rules = append(l.rules, newRule(call))
+	}
+	l.Reset()
+	return l
+}
+
+// Reset forgets everything that was added.
+func (l *Ledger) Reset() {
+	if l.slotOf == nil || len(l.slots) > keptSlots {
+		l.slotOf = map[string]int32{}
+	} else {
+		// Deleting costs what was touched, where clear would cost the most that ever was.
+		for _, s := range l.slots {
+			delete(l.slotOf, s.key)
+		}
+	}
+	l.resize(0)
+	l.newGroups, l.regions, l.overflow = 0, l.regions[:0], region{slot: None}
+}
+
+func (l *Ledger) resize(slots int) {
+	l.slots = resized(l.slots, slots)
+	for _, r := range l.rules {
+		r.resize(slots)
+	}
+}
+
+func (l *Ledger) newSlot(s slot) int32 {
+	at := len(l.slots)
+	l.resize(at + 1)
+	l.slots[at] = s
+	return int32(at)
+}
+
+// find returns the slot of the group with l.key, or None if there is no room for it.
+func (l *Ledger) find() int32 {
+	if at, ok := l.slotOf[string(l.key)]; ok {
+		return at
+	}
+	s := slot{id: None}
+	if id, ok := l.stored.Find(l.key); ok {
+		s = slot{key: l.stored.Key(id), id: id}
+	} else if l.newGroups < l.newGroupsMax {
+		s.key = string(l.key)
+		l.newGroups++
+	} else {
+		return None
+	}
+	at := l.newSlot(s)
+	l.slotOf[s.key] = at
+	return at
+}
+
+func (l *Ledger) count(at int32, rows ranges.Count) {
+	s := &l.slots[at]
+	if s.rows = s.rows.Plus(rows); l.Touched != nil {
+		l.Touched(at, !s.region)
+	}
+}
+
+// AddRows adds rows of ivm.Arguments, with positive weights.
+func (l *Ledger) AddRows(b *row.Batch) {
+	keys, args := b.Cols[:len(l.node.Keys)], b.Cols[len(l.node.Keys):]
+	l.rowSlots = l.rowSlots[:0]
+	for i, weight := range b.Weights {
+		l.key = ivm.AppendKey(l.key[:0], keys, i)
+		at, rows := l.find(), ranges.Count{Low: weight, High: weight}
+		if l.rowSlots = append(l.rowSlots, at); at != None {
+			l.count(at, rows)
+			continue
+		}
+		l.projected = l.projected[:0]
+		for c := range b.Cols {
+			l.projected = append(l.projected, ranges.Point(b.Cols[c].Value(i)))
+		}
+		l.addToRegion(&l.overflow, ranges.Box{Rows: rows, Cols: l.projected})
+	}
+	for c, r := range l.rules {
+		n := len(l.node.Calls[c].Args)
+		r.addRows(l.rowSlots, args[:n], b.Weights)
+		args = args[n:]
+	}
+}
+
+// Mark gives a slot to the group of each row of ivm.Arguments, without adding to it.
+func (l *Ledger) Mark(b *row.Batch) {
+	for i := range b.Weights {
+		l.key = ivm.AppendKey(l.key[:0], b.Cols[:len(l.node.Keys)], i)
+		l.find()
+	}
+}
+
+// AddBox adds a box of the aggregate's input.
+func (l *Ledger) AddBox(input ranges.Box) {
+	if input.Rows.High > 0 {
+		l.route(input, piecesMax)
+	}
+}
+
+func (l *Ledger) route(input ranges.Box, piecesLeft int) {
+	box := input.Project(l.arguments, l.projected)
+	l.projected = box.Cols
+	keys := box.Cols[:len(l.node.Keys)]
+	straddled := slices.IndexFunc(keys, func(r ranges.Range) bool { return !r.Single() })
+	if straddled < 0 {
+		l.addToGroup(box)
+	} else if pieces := input.Split(l.node.Keys[straddled], piecesLeft); len(pieces) > 1 {
+		for _, piece := range pieces {
+			l.route(piece, piecesLeft/len(pieces))
+		}
+	} else {
+		l.addToRegion(l.regionFor(keys), box)
+	}
+}
+
+func (l *Ledger) addToGroup(box ranges.Box) {
+	l.key = l.key[:0]
+	for _, key := range box.Cols[:len(l.node.Keys)] {
+		l.key = row.AppendKey(l.key, key.Low)
+	}
+	if at := l.find(); at != None {
+		l.addToSlot(at, box)
+	} else {
+		l.addToRegion(&l.overflow, box)
+	}
+}
+
+// regionFor prefers a region that need not grow, then a new one, then one that must grow in few keys.
+func (l *Ledger) regionFor(keys []ranges.Range) *region {
+	nearest, fewest := 0, len(keys)+1
+	for i, r := range l.regions {
+		growing := 0
+		for k, key := range keys {
+			if !r.keys[k].Covers(key) {
+				growing++
+			}
+		}
+		if growing <= fewest {
+			nearest, fewest = i, growing
+		}
+	}
+	if fewest > 0 && len(l.regions) < regionsMax {
+		nearest, l.regions = len(l.regions), append(l.regions, region{slot: None})
+	}
+	return &l.regions[nearest]
+}
+
+func (l *Ledger) addToRegion(r *region, box ranges.Box) {
+	if r.slot == None {
+		*r = region{l.newSlot(slot{region: true}), make([]ranges.Range, len(l.node.Keys))}
+	}
+	for k := range r.keys {
+		// A group spells its key one way, which need not be this row's.
+		key := box.Cols[k]
+		key.Exact = false
+		r.keys[k] = r.keys[k].Union(key)
+	}
+	box.Rows.Low = 0
+	l.addToSlot(r.slot, box)
+}
+
+func (l *Ledger) addToSlot(at int32, box ranges.Box) {
+	l.count(at, box.Rows)
+	args := box.Cols[len(l.node.Keys):]
+	for c, r := range l.rules {
+		n := len(l.node.Calls[c].Args)
+		r.addBox(at, ranges.Box{Rows: box.Rows, Cols: args[:n]})
+		args = args[n:]
+	}
+}

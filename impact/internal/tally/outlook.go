@@ -1,0 +1,93 @@
+package tally
+
+import (
+	"slices"
+
+	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm"
+)
+
+// Group places a group in a ledger: its id among the stored groups, and its slot. Either may be None.
+type Group struct{ ID, Slot int32 }
+
+// Slots returns the number of slots in use.
+func (l *Ledger) Slots() int32 { return int32(len(l.slots)) }
+
+// GroupAt returns the group that a slot stands for, and its key. It is not ok for a region.
+func (l *Ledger) GroupAt(at int32) (g Group, key string, ok bool) {
+	s := &l.slots[at]
+	return Group{s.id, at}, s.key, !s.region
+}
+
+// Group looks a key up.
+func (l *Ledger) Group(key string) Group {
+	if at, ok := l.slotOf[key]; ok {
+		return Group{l.slots[at].id, at}
+	}
+	l.key = append(l.key[:0], key...)
+	if id, ok := l.stored.Find(l.key); ok {
+		return Group{id, None}
+	}
+	return Group{None, None}
+}
+
+// HasRegions reports whether groups without a slot may change.
+func (l *Ledger) HasRegions() bool { return len(l.regions) > 0 }
+
+// Outlook returns, in buf's memory, the box of the row that a stored or tracked
+// group gives once all is folded in. If nothing waits for the group, touched is false.
+func (l *Ledger) Outlook(g Group, keys []row.Value, buf []ranges.Range) (box ranges.Box, touched bool) {
+	var rows ranges.Count
+	if l.feeding = l.feeding[:0]; g.Slot != None {
+		l.feeding, rows = append(l.feeding, g.Slot), l.slots[g.Slot].rows
+	}
+	for _, r := range l.regions {
+		if slices.EqualFunc(r.keys, keys, ranges.Range.Contains) {
+			l.feeding, rows = append(l.feeding, r.slot), rows.Plus(l.slots[r.slot].rows)
+		}
+	}
+	box.Cols = buf[:0]
+	if len(l.feeding) == 0 {
+		return box, false
+	}
+	if box.Rows = (ranges.Count{Low: min(rows.Low, 1), High: min(rows.High, 1)}); g.ID != None {
+		box.Rows = ranges.Count{Low: 1, High: 1}
+	}
+	for _, key := range keys {
+		box.Cols = append(box.Cols, ranges.Point(key))
+	}
+	return l.withCalls(box, g.ID), true
+}
+
+// Strangers returns boxes that hold the rows of all groups which are neither stored nor tracked.
+func (l *Ledger) Strangers() []ranges.Box {
+	regions := slices.Clip(l.regions)
+	if l.overflow.slot != None {
+		regions = append(regions, l.overflow)
+	}
+	l.feeding = l.feeding[:0]
+	for _, r := range regions {
+		l.feeding = append(l.feeding, r.slot)
+	}
+	var boxes []ranges.Box
+	for _, r := range regions {
+		boxes = append(boxes, l.withCalls(ranges.Box{Rows: l.slots[r.slot].rows, Cols: slices.Clone(r.keys)}, None))
+	}
+	return boxes
+}
+
+// withCalls appends the bounds of each call, for a group that gets the slots in l.feeding.
+func (l *Ledger) withCalls(box ranges.Box, id int32) ranges.Box {
+	for c, rule := range l.rules {
+		var stored ivm.Partial
+		if id != None {
+			stored = l.stored.Partial(id, c)
+		}
+		r, mayFail := rule.bound(stored, l.feeding)
+		if box.Cols = append(box.Cols, r); mayFail {
+			box.Rows.Low = 0
+		}
+	}
+	return box
+}

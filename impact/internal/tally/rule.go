@@ -1,0 +1,65 @@
+// Package tally bounds the groups of an aggregate, given their stored state and
+// the rows and boxes that wait to be folded in. To bound another aggregate
+// function, write a rule in a file of its own and list it in newRule.
+package tally
+
+import (
+	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm"
+)
+
+// rule keeps, in fixed space for each slot, what waits for one call.
+type rule interface {
+	// resize drops slots, or adds empty ones.
+	resize(slots int)
+	// addRows adds row i of args to slots[i], unless that is negative.
+	addRows(slots []int32, args []row.Vector, weights []int64)
+	// addBox adds a box whose columns are the call's arguments.
+	addBox(slot int32, args ranges.Box)
+	// bound encloses the result once some slots are added to stored.
+	bound(stored ivm.Partial, slots []int32) (r ranges.Range, mayFail bool)
+}
+
+func newRule(call plan.Call) rule {
+	switch call.Func {
+	case "count":
+		return new(count)
+	case "sum":
+		return &sum{whole: call.Type == row.Int}
+	case "avg":
+		return new(avg)
+	case "min":
+		return &extreme{side: -1}
+	case "max":
+		return &extreme{side: 1}
+	}
+	return unbounded{}
+}
+
+// column holds a rule's state by slot.
+type column[T any] struct{ slots []T }
+
+func (c *column[T]) resize(slots int) { c.slots = resized(c.slots, slots) }
+
+// keptSlots is the most memory that an emptied ledger holds on to.
+const keptSlots = 4096
+
+func resized[T any](s []T, n int) []T {
+	if n == 0 && cap(s) > keptSlots {
+		return nil
+	}
+	var empty T
+	for len(s) < n {
+		s = append(s, empty)
+	}
+	return s[:n]
+}
+
+type unbounded struct{}
+
+func (unbounded) resize(int)                                      {}
+func (unbounded) addRows([]int32, []row.Vector, []int64)          {}
+func (unbounded) addBox(int32, ranges.Box)                        {}
+func (unbounded) bound(ivm.Partial, []int32) (ranges.Range, bool) { return ranges.Any(), true }
