@@ -75,6 +75,15 @@ func (r *Reader) parseKey(to []byte) ([]byte, error) {
 	if !r.accept('"') {
 		return nil, r.expected("a key in double quotes")
 	}
+	// Nearly every key is lower-case letters and then `":`.
+	n, rest := 0, r.rest
+	for n < len(rest) && rest[n]-'a' < 26 {
+		n++
+	}
+	if n+2 <= len(rest) && n <= cap(to) && rest[n] == '"' && rest[n+1] == ':' {
+		r.rest = rest[n+2:]
+		return append(to, rest[:n]...), nil
+	}
 	r.word.reset(int64(cap(to)))
 	if err := r.quoted(&r.word); err != nil {
 		return nil, err

@@ -3,10 +3,8 @@ package capture
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -118,18 +116,17 @@ func (s *scanner) value(to *text) (first int, err error) {
 	case '{', '[':
 		return first, s.nested(to)
 	}
-	n := 0
-	for ; ; n++ {
-		if c := s.look(); c == endOfLine || c == ',' || c == '}' || isSpace(c) {
-			break
-		}
-		to.add(byte(s.take()))
-	}
-	if n == 0 {
+	if first == endOfLine || endsWord(byte(first)) {
 		return first, s.expected("a value")
+	}
+	for s.look() != endOfLine && !endsWord(s.rest[0]) {
+		to.add(s.rest[0])
+		s.rest = s.rest[1:]
 	}
 	return first, nil
 }
+
+func endsWord(c byte) bool { return c == ',' || c == '}' || isSpace(int(c)) }
 
 // nested only matches brackets. Checking a payload is its decoder's job.
 func (s *scanner) nested(to *text) error {
@@ -179,41 +176,38 @@ func (s *scanner) quoted(to *text) error {
 	}
 }
 
-// copyPlain is the fast path of quoted. It copies eight bytes at a time and
-// decodes escaped quotes, and stops at anything else or near the window's end.
+// copyPlain is the fast path of quoted. It decodes escaped quotes, and stops
+// at any other escape, the closing quote or the window's end.
 func (s *scanner) copyPlain(to *text) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	in, start := s.rest, len(to.kept)
 	to.kept = slices.Grow(to.kept, len(in))
-	out := to.kept[start : start+len(in)]
-	read, written := 0, 0
-	for read+8 <= len(in) {
-		word := binary.LittleEndian.Uint64(in[read:])
-		binary.LittleEndian.PutUint64(out[written:], word)
-		quotes, slashes := word^(ones*'"'), word^(ones*'\\')
-		found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & highs
-		if found == 0 {
-			read, written = read+8, written+8
-			continue
-		}
-		plain := bits.TrailingZeros64(found) / 8
-		read, written = read+plain, written+plain
-		if in[read] == '"' {
-			break
-		} else if read+1 < len(in) && in[read+1] == '"' {
-			read += 2
-		} else if read+6 <= len(in) && string(in[read:read+6]) == `\u0022` {
-			read += 6
-		} else {
-			break
-		}
-		out[written] = '"'
-		written++
-	}
+	read, written := unescapeQuotes(to.kept[start:start+len(in)], in)
 	s.rest = in[read:]
 	if to.size += int64(written); !to.over() {
 		to.kept = to.kept[:start+written]
 	}
+}
+
+func unescapeQuotes(out, in []byte) (read, written int) {
+	for ; read < len(in); read, written = read+1, written+1 {
+		c := in[read]
+		if c == '"' {
+			break
+		}
+		if c == '\\' {
+			switch {
+			case read+1 < len(in) && in[read+1] == '"':
+				read++
+			case read+6 <= len(in) && string(in[read:read+6]) == `\u0022`:
+				read += 5
+			default:
+				return read, written
+			}
+			c = '"'
+		}
+		out[written] = c
+	}
+	return read, written
 }
 
 var escapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
