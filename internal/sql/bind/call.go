@@ -49,7 +49,7 @@ func (b *binder) scalar(c clause, e *syntax.Call) (*expr.Expr, error) {
 		if len(e.Args) > 0 {
 			b.fail(e.Args[0], "%s takes no arguments", e.Func)
 		}
-		return b.clock(e, e.Func), nil
+		return b.clock(e, e.Func+"()"), nil
 	}
 	if len(e.Args) == 1 && isStar(e.Args[0]) && !slices.Contains(expr.Functions(), e.Func) {
 		return nil, expr.ErrUnknownFunction
@@ -72,7 +72,7 @@ func (b *binder) clock(at place, name string) *expr.Expr {
 		b.failHint(at, "use it in a query, or use the stream's _arrival column",
 			"%s in a view, stream or alert%s", name, notSupported)
 	}
-	if name == "today" || name == "current_date" {
+	if name == "today()" || strings.HasPrefix(name, "current_date") {
 		return expr.Const(row.DateValue(row.FloorDiv(b.now.Value.I, row.Day)))
 	}
 	return b.now

@@ -43,8 +43,12 @@ func (b *binder) constant(e syntax.Expr, t row.Type, what string) row.Value {
 
 func (b *binder) exprs(c clause, list ...syntax.Expr) []*expr.Expr {
 	bound := make([]*expr.Expr, len(list))
+	terms := 0
 	for i, e := range list {
 		bound[i] = b.expr(c, e)
+		if terms += b.measure(bound[i]).terms; terms > maxTerms {
+			b.limitSize(e, bound[:i+1]...)
+		}
 	}
 	return bound
 }
@@ -193,14 +197,15 @@ func (b *binder) is(c clause, e *syntax.Is) *expr.Expr {
 }
 
 func (b *binder) like(c clause, e *syntax.Like) *expr.Expr {
+	args := b.exprs(c, e.Operand, e.Pattern)
 	if e.Escape != nil {
-		b.refuse(e.Escape, "LIKE with ESCAPE")
+		args = append(args, b.expr(c, e.Escape))
 	}
 	name := "like"
 	if e.IgnoreCase {
 		name = "ilike"
 	}
-	return b.negate(e, e.Not, b.apply(e, name, b.exprs(c, e.Operand, e.Pattern)...))
+	return b.negate(e, e.Not, b.apply(e, name, args...))
 }
 
 func (b *binder) caseExpr(c clause, e *syntax.Case) *expr.Expr {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
-	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
@@ -37,9 +36,6 @@ func (b *binder) from(e syntax.TableExpr) input {
 func (b *binder) tableRef(e *syntax.TableRef) input {
 	scan := b.scan(e.Name)
 	s := newScope(cmp.Or(e.Alias.Name.Text, scan.Relation), scan.Columns)
-	for i := range s.columns {
-		s.columns[i].hidden = s.columns[i].Name == catalog.ArrivalColumn
-	}
 	b.renameColumns(s, e.Alias.Columns)
 	return input{node: scan, scope: s}
 }
@@ -55,7 +51,7 @@ func (b *binder) derivedTable(e *syntax.DerivedTable) input {
 	q := b.query(e.Query)
 	s := newScope(e.Alias.Name.Text, q.Root.Schema())
 	for i := q.Width; i < len(s.columns); i++ {
-		s.columns[i].hidden = true
+		s.columns[i].Hidden = true
 	}
 	b.renameColumns(s, e.Alias.Columns)
 	return input{node: q.Root, scope: s, order: q.Order}
@@ -63,7 +59,7 @@ func (b *binder) derivedTable(e *syntax.DerivedTable) input {
 
 func (b *binder) renameColumns(s *scope, names []syntax.Name) {
 	for i, name := range names {
-		if i >= len(s.columns) || s.columns[i].hidden {
+		if i >= len(s.columns) || s.columns[i].Hidden {
 			b.fail(name, "there are %d names for %d columns", len(names), i)
 		}
 		s.columns[i].Name = name.Text

@@ -67,7 +67,7 @@ func (n *namer) expr(e syntax.Expr) {
 	case *syntax.In:
 		n.put("(", e.Operand, pick(e.Not, " NOT IN (", " IN ("), e.List, "))")
 	case *syntax.Like:
-		n.put("(", e.Operand, pick(e.Not, " !~~", " ~~"), pick(e.IgnoreCase, "* ", " "), e.Pattern, ")")
+		n.like(e)
 	case *syntax.Case:
 		n.caseExpr(e)
 	case *syntax.Cast:
@@ -90,6 +90,14 @@ func (n *namer) literal(e *syntax.Literal) {
 	default:
 		n.put(e.Text)
 	}
+}
+
+func (n *namer) like(e *syntax.Like) {
+	if e.Escape == nil {
+		n.put("(", e.Operand, pick(e.Not, " !~~", " ~~"), pick(e.IgnoreCase, "* ", " "), e.Pattern, ")")
+		return
+	}
+	n.put("main.", pick(e.Not, "not_", ""), pick(e.IgnoreCase, "i", ""), "like_escape(", []syntax.Expr{e.Operand, e.Pattern, e.Escape}, ")")
 }
 
 var opposites = map[string]string{"=": "<>", "<>": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}

@@ -22,8 +22,6 @@ type scope struct {
 type scopeColumn struct {
 	row.Column
 	table string
-	// hidden keeps the column out of *.
-	hidden bool
 }
 
 // clause says what an expression may use in the place where it stands.

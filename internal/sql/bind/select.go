@@ -26,12 +26,13 @@ type output struct {
 }
 
 func (b *binder) query(q *syntax.Query) *plan.Query {
-	bound, _ := b.queryWithOutputs(q)
+	bound, _ := b.queryWithOutputs(q, true)
 	return bound
 }
 
 // queryWithOutputs also says where each column of the result was written.
-func (b *binder) queryWithOutputs(q *syntax.Query) (*plan.Query, []output) {
+// Unless ordered is set, ORDER BY is checked and leaves nothing in the plan.
+func (b *binder) queryWithOutputs(q *syntax.Query, ordered bool) (*plan.Query, []output) {
 	q = b.unbracket(q)
 	switch body := q.Body.(type) {
 	case *syntax.SetOperation:
@@ -39,7 +40,7 @@ func (b *binder) queryWithOutputs(q *syntax.Query) (*plan.Query, []output) {
 	case *syntax.Values:
 		b.refuse(body, "VALUES")
 	}
-	bound, outputs := b.selectBlock(q.Body.(*syntax.Select), q.OrderBy)
+	bound, outputs := b.selectBlock(q.Body.(*syntax.Select), q.OrderBy, ordered)
 	bound.Limit, bound.Offset = b.rowCount(q.Limit, "LIMIT", plan.NoLimit), b.rowCount(q.Offset, "OFFSET", 0)
 	return bound, outputs
 }
@@ -65,27 +66,27 @@ func (b *binder) unbracket(q *syntax.Query) *syntax.Query {
 	return &merged
 }
 
-func (b *binder) selectBlock(e *syntax.Select, orderBy []syntax.OrderItem) (*plan.Query, []output) {
+func (b *binder) selectBlock(e *syntax.Select, orderBy []syntax.OrderItem, ordered bool) (*plan.Query, []output) {
 	input := b.from(e.From)
-	switch {
-	case e.DistinctOn != nil:
-		b.refuse(e.DistinctOn[0], "DISTINCT ON")
-	case e.Windows != nil:
-		b.refuse(e.Windows[0].Name, "WINDOW")
-	case e.Qualify != nil:
-		b.refuse(e.Qualify, "QUALIFY")
-	}
+	b.refuseSelectClauses(e)
 	s := &selection{scope: input.scope}
 	b.selectList(s, e.Items)
 	node := filter(input.node, b.condition(clause{scope: s.scope, name: "WHERE"}, e.Where))
 	b.groupBy(s, e)
 	having := b.condition(clause{scope: s.scope, name: "HAVING", grouping: &s.grouping, aliasOverUngrouped: true}, e.Having)
+	resultCalls := len(s.calls)
 	order := b.orderBy(s, orderBy)
 
-	if e.GroupBy != nil || s.keys != nil || s.calls != nil || having != nil {
+	grouped := e.GroupBy != nil || s.keys != nil || s.calls != nil || having != nil
+	if grouped {
 		for i, o := range s.outputs {
 			s.outputs[i].expr = b.regroup(s, o, o.expr)
 		}
+	}
+	if !ordered {
+		order, input.order, s.outputs, s.calls = nil, nil, s.outputs[:s.width], s.calls[:resultCalls]
+	}
+	if grouped {
 		if node = s.node(node, s.scope); having != nil {
 			node = filter(node, b.regroup(s, e.Having, having))
 		}
@@ -98,6 +99,17 @@ func (b *binder) selectBlock(e *syntax.Select, orderBy []syntax.OrderItem) (*pla
 		node = project(node, s.outputs)
 	}
 	return &plan.Query{Root: node, Width: s.width, Order: order}, s.outputs[:s.width]
+}
+
+func (b *binder) refuseSelectClauses(e *syntax.Select) {
+	switch {
+	case e.DistinctOn != nil:
+		b.refuse(e.DistinctOn[0], "DISTINCT ON")
+	case e.Windows != nil:
+		b.refuse(e.Windows[0].Name, "WINDOW")
+	case e.Qualify != nil:
+		b.refuse(e.Qualify, "QUALIFY")
+	}
 }
 
 func (b *binder) selectList(s *selection, items []syntax.SelectItem) {
@@ -140,7 +152,7 @@ func (b *binder) expandStar(s *selection, star *syntax.Star) {
 	before := len(s.outputs)
 	for i, c := range s.columns {
 		excluded := slices.ContainsFunc(star.Exclude, func(n syntax.Name) bool { return strings.EqualFold(n.Text, c.Name) })
-		if c.in(star.Table) && !c.hidden && !excluded {
+		if c.in(star.Table) && !c.Hidden && !excluded {
 			s.outputs = append(s.outputs, output{Pos: star.Pos, name: c.Name, expr: s.column(i)})
 		}
 	}

@@ -45,7 +45,7 @@ func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
 var arrivalColumn = payload.Column{Name: catalog.ArrivalColumn, Type: row.Timestamp, Source: payload.Source{Kind: payload.FromArrival}}
 
 func addColumn(s *catalog.Stream, c payload.Column) {
-	s.Columns = append(s.Columns, row.Column{Name: c.Name, Type: c.Type})
+	s.Columns = append(s.Columns, row.Column{Name: c.Name, Type: c.Type, Hidden: c == arrivalColumn})
 	s.Payload.Columns = append(s.Payload.Columns, c)
 }
 

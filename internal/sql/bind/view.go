@@ -33,7 +33,7 @@ func (b *binder) view(e *syntax.CreateView) *catalog.View {
 
 func (b *binder) viewPlan(e *syntax.CreateView) plan.Node {
 	b.refuseLimit(b.unbracket(e.Query), "a view")
-	q, outputs := b.queryWithOutputs(e.Query)
+	q, outputs := b.queryWithOutputs(e.Query, false)
 	if len(plan.Scans(q.Root)) == 0 {
 		b.failHint(e.Query, "add FROM", "a view must read a stream")
 	}
@@ -51,10 +51,9 @@ func (b *binder) viewPlan(e *syntax.CreateView) plan.Node {
 		}
 		columns = append(columns, row.Column{Name: o.name, Type: o.expr.Type})
 	}
-	// A view has no order, so the columns that were only sorted by go.
 	switch root := q.Root.(type) {
 	case *plan.Project:
-		root.Exprs, root.Columns = root.Exprs[:q.Width], columns
+		root.Columns = columns
 	case *plan.Aggregate:
 		root.Columns = columns
 	}
