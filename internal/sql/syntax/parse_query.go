@@ -18,6 +18,10 @@ func (p *parser) atSubquery() bool {
 		return false
 	}
 	for level := open; open > 1 && t.kind != tokenEnd; t = ahead.next() {
+		// Each enclosing bracket reads this text again, so the total needs a limit.
+		if p.reread += int(t.end - t.Pos); p.reread > 2*MaxStatementBytes {
+			p.fail(p.tok.Pos, "a subquery this long cannot be in brackets this many levels deep", "")
+		}
 		if t.is("(") {
 			level++
 		} else if t.is(")") {

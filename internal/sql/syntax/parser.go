@@ -38,6 +38,8 @@ type parser struct {
 	bareAlias token
 	// depth is the level being parsed, and deepest the lowest level of the tree begun there.
 	depth, deepest int
+	// reread counts the bytes that looking ahead has covered.
+	reread int
 }
 
 func newParser(s Statement) *parser {

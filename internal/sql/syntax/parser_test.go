@@ -118,6 +118,7 @@ func TestLimits(t *testing.T) {
 		"SELECT " + many("("), many("("), "FROM " + many("("), "SELECT " + many("NOT "), "SELECT " + many("- "),
 		"SELECT 1" + many(" + 1"), "SELECT 1" + many("::INT"), "SELECT 1" + many(" UNION SELECT 1"), many("EXPLAIN "),
 		"FROM a" + many(", a"), "FROM a" + many(" CROSS JOIN a"), "SELECT " + many("INTERVAL ("), "SELECT " + many("f("),
+		"SELECT " + strings.Repeat("(", 400) + "SELECT '" + many("0123456789") + "'" + strings.Repeat(") + 1", 400),
 		"CREATE VIEW v AS FROM a REFRESH WHEN " + many("("),
 		"SELECT " + strings.Repeat("(", 30) + "1" + strings.Repeat(strings.Repeat(" + 1", 30)+")", 30),
 	} {
