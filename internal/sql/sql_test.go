@@ -126,14 +126,14 @@ func FuzzSQL(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, s := range sql.Split(sql.Source{Text: text}) {
 			if q, err := sql.Bind(c, s, now); err != nil {
-				asError(t, err)
+				_ = asError(t, err)
 			} else {
 				checkPlan(t, q.Root)
 			}
 		}
 		loaded, err := sql.Load([]sql.Source{{Text: text}, {Text: schema}})
 		if err != nil {
-			asError(t, err)
+			_ = asError(t, err)
 			return
 		}
 		for _, v := range loaded.Views {
