@@ -5,6 +5,9 @@ run:
 linters:
   default: standard
   enable: [errorlint, misspell, unconvert]
+  settings:
+    misspell:
+      ignore-rules: [mosquitto]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -56,6 +56,8 @@ type Config struct {
 	Clock    struct{ Trust string }
 	Log      struct{ Level slog.Level }
 	Warnings []string
+
+	origins map[string]Place
 }
 
 // Place is where a setting was made.
@@ -107,6 +109,7 @@ func load(s Sources, root string) (*Config, error) {
 	if err := l.resolve(); err != nil {
 		return nil, err
 	}
+	l.config.origins = l.origins()
 	return &l.config, nil
 }
 
