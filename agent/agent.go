@@ -1,0 +1,188 @@
+// Package agent runs crocoedge inside a Go program, and talks to one that is running.
+//
+// Run is the agent. Connect reaches it, or opens its store if it is not running.
+// Replay runs a capture through the same pipeline. All take the settings of the
+// command line, which docs/configuration.md lists.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/crocoedge/crocoedge/agent/internal/web"
+	"github.com/crocoedge/crocoedge/boards"
+	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/sql"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/mqtt"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+	"github.com/crocoedge/crocoedge/sync/sink"
+)
+
+const (
+	systemDataDir = "/var/lib/crocoedge"
+	maxSQLBytes   = 16 << 20
+)
+
+// Options are the settings. They beat the environment, which beats the configuration file.
+type Options struct {
+	// ConfigFile is a TOML file. If it is empty, /etc/crocoedge/crocoedge.toml is read if it exists.
+	ConfigFile string
+	// SQLFiles are the whole schema. If there are none, the store's copy of the last is used.
+	SQLFiles []string
+	// DataDir holds the store.
+	DataDir string
+	// Set holds settings as KEY=VALUE.
+	Set []string
+	// Log receives the log as text. If it is nil, nothing is logged.
+	Log io.Writer
+}
+
+// IsInvalid reports whether an error is the fault of the settings or the SQL, so that trying again cannot help.
+func IsInvalid(err error) bool {
+	_, invalid := errors.AsType[invalidError](err)
+	return invalid || web.IsInvalid(err)
+}
+
+type invalidError struct{ error }
+
+func (e invalidError) Unwrap() error { return e.error }
+
+// Declared counts what a schema declares.
+type Declared struct{ Streams, Views, Alerts int }
+
+// Check validates the settings and the SQL, and logs warnings. It changes nothing.
+func Check(o Options) (Declared, error) {
+	s, err := load(o)
+	if err == nil {
+		err = s.checkEdges()
+	}
+	if err != nil {
+		return Declared{}, err
+	}
+	if err := s.loadSchema(); err != nil {
+		return Declared{}, err
+	}
+	if s.catalog == nil {
+		s.log.Warn("no SQL was checked: name a file with --sql, or with sql in the configuration")
+		s.catalog = &catalog.Catalog{}
+	}
+	s.logWarnings()
+	return Declared{Streams: len(s.catalog.Streams), Views: len(s.catalog.Views), Alerts: len(s.catalog.Alerts)}, nil
+}
+
+// ReadPower reads the power source once.
+func ReadPower(o Options) (Power, error) {
+	s, err := load(o)
+	if err != nil {
+		return Power{}, err
+	}
+	reading, err := s.battery.Read()
+	p := &s.config.Power
+	tier := powerpolicy.Thresholds{Saving: p.SavingBelow, Low: p.LowBelow, Critical: p.CriticalBelow}.Next(powerpolicy.Full, reading)
+	return Power{Percent: reading.Percent, ExternalPower: reading.External, Tier: tier.String()}, err
+}
+
+// setup is the settings, read and checked.
+type setup struct {
+	config  *config.Config
+	log     *slog.Logger
+	battery boards.Battery
+	// catalog is nil until there is a schema.
+	catalog *catalog.Catalog
+	sources []sql.Source
+}
+
+func load(o Options) (*setup, error) {
+	settings, err := config.Load(config.Sources{File: o.ConfigFile, SQL: o.SQLFiles, Data: o.DataDir, Set: o.Set, Environ: os.Environ()})
+	if err != nil {
+		return nil, invalidError{err}
+	}
+	s := &setup{config: settings, log: slog.New(slog.DiscardHandler)}
+	if o.Log != nil {
+		s.log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: settings.Log.Level}))
+	}
+	if s.battery, err = boards.OpenBattery(settings.Power.Source); err != nil {
+		return nil, invalidError{settings.Explain("power.source", err)}
+	}
+	return s, nil
+}
+
+// checkEdges checks what can be known of the broker and the upstream without reaching them.
+func (s *setup) checkEdges() error {
+	if err := s.brokerConfig().Check(); err != nil {
+		return invalidError{err}
+	}
+	return s.checkUpstream()
+}
+
+func (s *setup) checkUpstream() error {
+	if url := s.config.Upstream.URL; url != "" {
+		if _, err := sink.New(url); err != nil {
+			return invalidError{s.config.Explain("upstream.url", err)}
+		}
+	}
+	return nil
+}
+
+func (s *setup) brokerConfig() mqtt.Config {
+	m := &s.config.MQTT
+	return mqtt.Config{
+		URL: m.Broker, ClientID: m.ClientID, Username: m.Username, Password: m.Password,
+		CAFile: m.CAFile, CertFile: m.CertFile, KeyFile: m.KeyFile,
+		PasswordFile: m.UsersFile, AllowAnonymous: m.AllowAnonymous,
+		KeepAlive: m.KeepAlive, Inflight: m.Inflight, MaxMessageBytes: int(m.MaxMessageSize), Log: s.log,
+	}
+}
+
+// loadSchema reads and binds the SQL files, if there are any.
+func (s *setup) loadSchema() (err error) {
+	for _, path := range s.config.SQL {
+		text, err := readSQL(path)
+		if err != nil {
+			return invalidError{err}
+		}
+		s.sources = append(s.sources, sql.Source{Name: path, Text: text})
+	}
+	if len(s.sources) > 0 {
+		s.catalog, err = sql.Load(s.sources)
+	}
+	return err
+}
+
+func readSQL(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxSQLBytes+1))
+	if len(text) > maxSQLBytes {
+		return "", fmt.Errorf("%s: an SQL file may have at most %d MiB", path, maxSQLBytes>>20)
+	}
+	return string(text), err
+}
+
+func (s *setup) logWarnings() {
+	for _, warnings := range [][]string{s.config.Warnings, s.catalog.Warnings} {
+		for _, warning := range warnings {
+			s.log.Warn(warning)
+		}
+	}
+}
+
+// defaultDataDir is the system's store if there is one or root is asking, and otherwise the user's own.
+func defaultDataDir() string {
+	home, err := os.UserHomeDir()
+	if _, missing := os.Stat(systemDataDir); missing == nil || os.Geteuid() == 0 || err != nil {
+		return systemDataDir
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); state != "" {
+		return filepath.Join(state, "crocoedge")
+	}
+	return filepath.Join(home, ".local", "state", "crocoedge")
+}

@@ -1,0 +1,107 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"time"
+
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/agent/internal/live"
+	"github.com/crocoedge/crocoedge/agent/internal/web"
+	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/sql"
+)
+
+// lockPatience is how long a client waits for an agent that is starting or stopping, or for another client.
+const lockPatience = 30 * time.Second
+
+// Freshness says whether a query first refreshes the views that it reads.
+type Freshness uint8
+
+const (
+	// ByTier is Fresh unless the power tier is low or critical.
+	ByTier = Freshness(core.ByTier)
+	// Fresh gives the exact answer.
+	Fresh = Freshness(core.Fresh)
+	// Stale does no maintenance, and gives bounds.
+	Stale = Freshness(core.Stale)
+)
+
+// Client asks things of an agent. It may be used from several goroutines.
+type Client struct {
+	service web.Service
+	close   func() error
+}
+
+// Connect reaches the agent that runs on the data directory. If none does, it
+// opens the store itself, and no agent can start on it until Close.
+func Connect(ctx context.Context, o Options) (*Client, error) {
+	s, err := load(o)
+	if err != nil {
+		return nil, err
+	}
+	s.config.Data = cmp.Or(s.config.Data, defaultDataDir())
+	for giveUp := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
+		remote, err := web.Dial(s.config.Data)
+		if err == nil {
+			return &Client{service: remote, close: func() error { return nil }}, nil
+		}
+		if errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("this user may not use the store in %s: %w", s.config.Data, err)
+		}
+		client, err := s.visit()
+		if !errors.Is(err, deltastore.ErrLocked) || time.Now().After(giveUp) || ctx.Err() != nil {
+			return client, err
+		}
+	}
+}
+
+// visit runs a loop of the client's own on the store.
+func (s *setup) visit() (*Client, error) {
+	if s.catalog == nil {
+		if err := errors.Join(s.checkUpstream(), s.loadSchema()); err != nil {
+			return nil, err
+		}
+	}
+	systemClock := clock.NewSystem(s.config.Clock.Trust)
+	c, store, err := s.openCore(core.Env{Role: core.Visit}, deltastore.Options{Create: true}, systemClock.Now())
+	if err != nil {
+		return nil, err
+	}
+	c.SetPower(s.battery.Read())
+	loop := live.New(c, systemClock)
+	ctx, stop := context.WithCancel(context.Background())
+	stopped := make(chan error, 1)
+	go func() { stopped <- errors.Join(loop.Run(ctx), store.Close()) }()
+	return &Client{service: loop, close: func() error {
+		stop()
+		return <-stopped
+	}}, nil
+}
+
+// Close releases the store, if the client opened it. Call it once.
+func (c *Client) Close() error { return c.close() }
+
+// Query runs the statements of a script one by one, and yields the outcome of
+// each. Errors call the script by the given name.
+func (c *Client) Query(ctx context.Context, name, script string, freshness Freshness) iter.Seq2[*Result, error] {
+	return func(yield func(*Result, error) bool) {
+		for _, statement := range sql.Split(sql.Source{Name: name, Text: script}) {
+			answer, err := c.service.Query(ctx, statement, core.Freshness(freshness))
+			if !yield(newResult(answer, time.Now().UnixMicro()), err) || ctx.Err() != nil {
+				return
+			}
+		}
+	}
+}
+
+// Status describes the agent.
+func (c *Client) Status(ctx context.Context) (*Status, error) { return c.service.Status(ctx) }
+
+// Sync refreshes and uploads everything, whatever the power tier. It returns nil once upstream has it all.
+func (c *Client) Sync(ctx context.Context) error { return c.service.Sync(ctx) }

@@ -1,0 +1,95 @@
+package core
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+// Past these limits the oldest knowledge goes, and a block that it covered counts as new.
+const (
+	maxBootsPerTopic = 4
+	maxRunsPerBoot   = 32
+)
+
+// boot holds the sequence numbers received from one life of a device, as sorted runs.
+type boot struct {
+	id   uint64
+	runs []run
+}
+
+type run struct{ first, last uint64 }
+
+// repeatsBlock reports whether a block was received before, and otherwise notes it and any gap before it.
+func (c *Core) repeatsBlock(s *stream, topic string, bootID, seq uint64) bool {
+	key := keyOf(blocksPrefix, s.def.Name) + "/" + topic
+	boots := readBoots(c.store.Get(key))
+	i := slices.IndexFunc(boots, func(b boot) bool { return b.id == bootID })
+	if i < 0 {
+		boots = append(boots[max(0, len(boots)+1-maxBootsPerTopic):], boot{id: bootID})
+		i = len(boots) - 1
+	}
+	repeat, missed := boots[i].add(seq)
+	if repeat {
+		return true
+	}
+	s.counts.blocksMissed = max(0, s.counts.blocksMissed+missed)
+	if missed > 0 {
+		c.warn("blocks are missing", s.def.Name, func() []any {
+			return []any{"stream", s.def.Name, "topic", shorten(topic), "count", missed, "next_to_seq", seq}
+		})
+	}
+	c.store.Set(key, appendBoots(nil, boots))
+	return false
+}
+
+// add notes seq. missed is by how much the number of holes between runs has grown.
+func (b *boot) add(seq uint64) (repeat bool, missed int64) {
+	const mostCounted = 1 << 32
+	i := slices.IndexFunc(b.runs, func(r run) bool { return seq <= r.last })
+	switch {
+	case len(b.runs) == 0:
+		i = 0
+	case i < 0:
+		i = len(b.runs)
+		missed = int64(min(seq-b.runs[i-1].last-1, mostCounted))
+	case seq >= b.runs[i].first:
+		return true, 0
+	case i == 0:
+		missed = int64(min(b.runs[0].first-seq-1, mostCounted))
+	default:
+		missed = -1
+	}
+	b.runs = slices.Insert(b.runs, i, run{seq, seq})
+	for k := len(b.runs) - 1; k > 0; k-- {
+		if b.runs[k-1].last+1 == b.runs[k].first {
+			b.runs[k-1].last = b.runs[k].last
+			b.runs = slices.Delete(b.runs, k, k+1)
+		}
+	}
+	b.runs = b.runs[max(0, len(b.runs)-maxRunsPerBoot):]
+	return false, missed
+}
+
+func readBoots(stored []byte) []boot {
+	var boots []boot
+	for r := (row.Reader{Rest: stored}); len(r.Rest) > 0; {
+		b := boot{id: r.Uvarint(), runs: make([]run, r.Count())}
+		for i := range b.runs {
+			b.runs[i] = run{r.Uvarint(), r.Uvarint()}
+		}
+		boots = append(boots, b)
+	}
+	return boots
+}
+
+func appendBoots(to []byte, boots []boot) []byte {
+	for _, b := range boots {
+		to = binary.AppendUvarint(binary.AppendUvarint(to, b.id), uint64(len(b.runs)))
+		for _, r := range b.runs {
+			to = binary.AppendUvarint(binary.AppendUvarint(to, r.first), r.last)
+		}
+	}
+	return to
+}

@@ -1,0 +1,142 @@
+package core
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+)
+
+// checkpointEvery weighs flash wear against the rows to fold in again after a crash.
+const checkpointEvery = 15 * time.Minute
+
+// maxHeaderBytes is far more than a fingerprint and a list of days take.
+const maxHeaderBytes = 16 << 20
+
+var errOtherPlan = errors.New("its definition has changed")
+
+func (c *Core) viewsChanged() bool {
+	return slices.ContainsFunc(c.views, func(v *view) bool { return v.changed })
+}
+
+func (c *Core) planCheckpoint() {
+	s := &c.storage
+	if s.writing || !c.viewsChanged() || !c.Allows(powerpolicy.Checkpoint) || !c.reached(s.checkpointAt) {
+		return
+	}
+	s.checkpointAt = c.now.Mono + checkpointEvery
+	c.startWriting(c.checkpoint, func(err error) { c.noteUnlessStopping(&s.checkpoints, "checkpoint", "the views", err) })
+}
+
+// checkpoint saves every view with its cut.
+func (c *Core) checkpoint(j *job) (err error) {
+	defer func() {
+		for _, v := range c.views {
+			v.changed = v.changed || err != nil
+		}
+	}()
+	file, err := c.store.NewCheckpoint()
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	cuts := make([]uint64, len(c.views))
+	for i, v := range c.views {
+		if cuts[i], err = saveView(j, v, file.Part(v.key)); err != nil {
+			return fmt.Errorf("save view %s: %w", v.def.Name, err)
+		}
+	}
+	// A checkpoint must never hold a row that the log could still lose.
+	if err := c.Commit(); err != nil {
+		return err
+	}
+	if err := file.Commit(); err != nil {
+		return err
+	}
+	for i, v := range c.views {
+		v.partitions.checkpointed(cuts[i])
+	}
+	return nil
+}
+
+func saveView(j *job, v *view, to io.Writer) (cut uint64, err error) {
+	defer lock(j, v)()
+	header := row.AppendString(nil, ivm.Fingerprint(v.def.Plan))
+	header = binary.AppendUvarint(header, v.cut)
+	header = binary.AppendVarint(binary.AppendVarint(header, v.rowsAtCut), v.cutAt)
+	header = v.partitions.appendDirty(header)
+	v.changed = false
+	out := bufio.NewWriterSize(pausingWriter{j, to}, 64<<10)
+	if _, err := out.Write(row.AppendString(nil, string(header))); err != nil {
+		return 0, err
+	}
+	return v.cut, errors.Join(v.state.Save(out), out.Flush())
+}
+
+// pausingWriter makes each write a slice of its job.
+type pausingWriter struct {
+	job *job
+	to  io.Writer
+}
+
+func (w pausingWriter) Write(p []byte) (int, error) {
+	w.job.pause()
+	if err := w.job.err(); err != nil {
+		return 0, err
+	}
+	return w.to.Write(p)
+}
+
+// restoreViews gives each view its newest usable checkpoint. One without is built again from the rows.
+func (c *Core) restoreViews() {
+	left := slices.Clone(c.views)
+	for _, checkpoint := range c.store.Checkpoints() {
+		left = slices.DeleteFunc(left, func(v *view) bool {
+			part, found := checkpoint.Part(v.key)
+			if !found {
+				return false
+			}
+			err := c.restoreView(v, bufio.NewReader(part))
+			if err != nil && c.watchful() {
+				c.log.Info("a view's checkpoint is not used", "view", v.def.Name, "cause", err)
+			}
+			return err == nil
+		})
+		checkpoint.Close()
+	}
+}
+
+func (c *Core) restoreView(v *view, from *bufio.Reader) error {
+	size, err := binary.ReadUvarint(from)
+	if err != nil {
+		return err
+	}
+	header := row.Reader{Rest: make([]byte, min(size, maxHeaderBytes))}
+	if _, err := io.ReadFull(from, header.Rest); err != nil {
+		return err
+	}
+	if header.Text() != ivm.Fingerprint(v.def.Plan) {
+		return errOtherPlan
+	}
+	saved, err := c.emptyContents(v.def)
+	if err != nil {
+		return err
+	}
+	saved.cut, saved.rowsAtCut, saved.cutAt = header.Uvarint(), header.Varint(), header.Varint()
+	dirty := readDays(&header)
+	if saved.cut > c.store.Head() || saved.rowsAtCut > v.stream.counts.rows {
+		return errors.New("it is ahead of the log")
+	}
+	if err := errors.Join(header.Err, saved.state.Load(from)); err != nil {
+		return err
+	}
+	v.contents, v.partitions.dirty = saved, dirty
+	return nil
+}

@@ -1,0 +1,87 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+)
+
+// positionsPerBaseFile bounds a base file, so that a long backlog frees the log as it goes.
+const positionsPerBaseFile = 1 << 19
+
+type storage struct {
+	// readers counts reads in progress. The log is trimmed only when there are none.
+	readers int
+	// compacted is the log position before which every row is in the base tables.
+	compacted uint64
+	// writing is set while a job writes Parquet or a checkpoint. One at a time bounds their memory.
+	writing      bool
+	postponement postponement
+	compaction   failure
+
+	checkpointAt time.Duration
+	checkpoints  failure
+}
+
+// planCompaction moves the rows of sealed log files into the base tables, and deletes those files.
+func (c *Core) planCompaction() {
+	s := &c.storage
+	if s.writing || c.store.Tail() >= c.store.Sealed() || !c.mayRetry(&s.compaction) {
+		return
+	}
+	if s.compacted >= c.store.Sealed() {
+		c.note(&s.compaction, "compaction", "the log", c.trim())
+	} else if c.Allows(powerpolicy.Compact) && !c.postponed(&s.postponement, Never) {
+		c.startWriting(c.compact, func(err error) { c.noteUnlessStopping(&s.compaction, "compaction", "the log", err) })
+	}
+}
+
+// startWriting starts a job that has the right to write files to itself.
+func (c *Core) startWriting(work func(*job) error, done func(error)) {
+	c.storage.writing = true
+	c.start(work, func(err error) {
+		c.storage.writing = false
+		done(err)
+	})
+}
+
+func (c *Core) compact(j *job) error {
+	from := max(c.storage.compacted, c.store.Tail())
+	to := min(from+positionsPerBaseFile, c.store.Sealed())
+	for _, s := range c.allStreams() {
+		err := s.eachSpan(max(from, c.tables.Through(s.def.Name)), to, func(v *version, from, to uint64) error {
+			return c.writeBaseFile(j, s, v, from, to)
+		})
+		if err != nil {
+			return fmt.Errorf("stream %s: %w", s.def.Name, err)
+		}
+	}
+	c.storage.compacted = to
+	return c.trim()
+}
+
+// writeBaseFile keeps rows in the columns of their own version, so that a later definition loses none.
+func (c *Core) writeBaseFile(j *job, s *stream, v *version, from, to uint64) error {
+	file := c.tables.Create(s.def.Name, v.def.Columns, from, to)
+	defer file.Discard()
+	r := c.newReader(s, v, allColumns(v.def.Columns))
+	err := r.read(j, from, to, func(b *row.Batch) error {
+		if err := j.err(); err != nil {
+			return err
+		}
+		return file.Write(b, r.positions)
+	})
+	if err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+func (c *Core) trim() error {
+	if c.storage.readers > 0 {
+		return nil
+	}
+	return c.store.Trim(c.storage.compacted)
+}

@@ -1,0 +1,185 @@
+// Package core owns all of an agent's state. It takes events (messages, power
+// readings, the time, requests) and leaves effects for its driver to carry out
+// (publish, send files, wake me then). It starts no goroutine that runs beside
+// its caller and reads no clock, so the same events always give the same state.
+//
+// A driver calls everything from one goroutine, in rounds: Advance, any events,
+// Settle, Commit if it is due, then Work for as long as it has nothing better to do.
+package core
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/crocoedge/crocoedge/agent/internal/alert"
+	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/deltastore/base"
+	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+	"github.com/crocoedge/crocoedge/sync/spool"
+)
+
+// Never is the deadline of a core that has nothing to wake for.
+const Never = alert.Never
+
+// Role says what the core does of its own accord.
+type Role uint8
+
+const (
+	// Live does everything.
+	Live Role = iota
+	// Replay commits, checkpoints and uploads only when told to.
+	Replay
+	// Visit only answers requests. No timer runs, and alerts are left as they are.
+	Visit
+	// Peek is Visit, but leaves the store as it was.
+	Peek
+)
+
+// Env is what a core is given.
+type Env struct {
+	Role    Role
+	Config  *config.Config
+	Catalog *catalog.Catalog
+	// Store is open on Config.Data. The caller closes it after the core.
+	Store *deltastore.Store
+	Log   *slog.Logger
+	// Load reads the CPU's headroom. If it is nil, work never waits for the CPU.
+	Load func() powerpolicy.Load
+	// Published, if set, gets each publication in place of the outbox.
+	Published func(m deltastore.Outgoing, wall int64)
+}
+
+// Core is an agent's state.
+type Core struct {
+	env    Env
+	store  *deltastore.Store
+	tables *base.Tables
+	spool  *spool.Spool
+	log    *throttledLog
+
+	now clock.Time
+	// wake is the next time at which Settle could decide otherwise.
+	wake time.Duration
+
+	streams []*stream
+	// retired are streams that the schema no longer has. Their rows are kept.
+	retired []*stream
+	views   []*view
+	alerts  []*alert.Alert
+	jobs    []*job
+
+	intake   intake
+	power    power
+	commits  commits
+	storage  storage
+	upstream upstream
+}
+
+// New recovers the state that env.Store holds, under env.Catalog.
+func New(env Env, now clock.Time) (*Core, error) {
+	c := &Core{env: env, store: env.Store, log: newThrottledLog(env.Log), now: now, wake: Never}
+	c.commits.due = Never
+	var err error
+	if c.tables, err = base.Open(filepath.Join(env.Config.Data, "base")); err != nil {
+		return nil, fmt.Errorf("open base tables: %w", err)
+	}
+	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
+		return nil, fmt.Errorf("open outgoing files: %w", err)
+	}
+	for _, open := range []func() error{c.openIntake, c.openPower, c.openStreams, c.openAlerts, c.openViews, c.openUpstream} {
+		if err := open(); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range c.streams {
+		if err := s.prepareIntake(); err != nil {
+			return nil, err
+		}
+	}
+	c.storage.checkpointAt = now.Mono + checkpointEvery
+	for _, loss := range c.store.Lost() {
+		env.Log.Warn("the store has lost data", "what", loss)
+	}
+	return c, c.Commit()
+}
+
+// Advance sets the time. Timers that it passes complete at the next Settle.
+func (c *Core) Advance(now clock.Time) {
+	if c.intake.subscribed {
+		c.intake.listened += now.Mono - c.now.Mono
+	}
+	c.now = now
+}
+
+// Settle shows the rows received to alerts and bounds, completes timers, and
+// starts whatever work is due and allowed.
+func (c *Core) Settle() {
+	c.flushArrivals()
+	c.wake = Never
+	if !c.watchful() {
+		return
+	}
+	for _, a := range c.alerts {
+		a.Tick(c.moment())
+		c.wakeAt(a.Deadline(c.moment(), c.intake.subscribed))
+	}
+	for _, v := range c.views {
+		c.planView(v)
+	}
+	c.planCompaction()
+	if c.env.Role == Live {
+		c.planUpload()
+		c.planCheckpoint()
+		c.wakeAt(c.commits.due)
+	}
+}
+
+// Deadline returns the monotonic time by which the driver must start another round.
+func (c *Core) Deadline() time.Duration { return c.wake }
+
+// Stop ends all work in progress.
+func (c *Core) Stop() {
+	for _, j := range c.jobs {
+		j.cancel(ErrStopping)
+	}
+	for c.Work() {
+	}
+}
+
+// Close stops, and leaves the store fit for a quick start.
+func (c *Core) Close() error {
+	c.Stop()
+	if err := c.Commit(); err != nil || c.env.Role == Peek || !c.viewsChanged() {
+		return err
+	}
+	return errors.Join(c.checkpoint(nil), c.Commit())
+}
+
+func (c *Core) watchful() bool { return c.env.Role == Live || c.env.Role == Replay }
+
+func (c *Core) wakeAt(t time.Duration) { c.wake = min(c.wake, t) }
+
+// reached reports whether time t has come, and otherwise asks to be woken then.
+func (c *Core) reached(t time.Duration) bool {
+	if t > c.now.Mono {
+		c.wakeAt(t)
+	}
+	return t <= c.now.Mono
+}
+
+func (c *Core) moment() alert.Moment {
+	return alert.Moment{Wall: c.now.Wall, Mono: c.now.Mono, Listened: c.intake.listened}
+}
+
+// monoOf places a stored wall time on the monotonic clock. A wall clock that has
+// stepped can make it wrong, but never puts it in the future.
+func (c *Core) monoOf(wall int64) time.Duration {
+	const longAgo = 10 * 365 * 24 * time.Hour
+	return c.now.Mono - time.Duration(max(0, min(c.now.Wall-wall, longAgo.Microseconds())))*time.Microsecond
+}

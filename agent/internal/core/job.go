@@ -1,0 +1,95 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+)
+
+// ErrStopping ends requests that are still running when the agent stops.
+var ErrStopping = errors.New("the agent is stopping")
+
+// job is long work, written as straight code that pauses between slices. It is a
+// coroutine: it runs only inside Work, so it shares the core's state without locks.
+// A nil job is work short enough to do at once.
+type job struct {
+	resume func() (struct{}, bool)
+	yield  func(struct{}) bool
+	// until, if set, must hold before the job resumes.
+	until     func() bool
+	cancelled error
+	// deadline is the monotonic time at which the job is cancelled with timeout.
+	deadline time.Duration
+	timeout  error
+}
+
+// start adds a job, and calls done with its outcome.
+func (c *Core) start(work func(j *job) error, done func(error)) *job {
+	j := &job{deadline: Never}
+	j.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
+		j.yield = yield
+		done(protect(func() error { return work(j) }))
+	})
+	c.jobs = append(c.jobs, j)
+	return j
+}
+
+// Work runs one slice of the job whose turn it is. It returns false if no job can run.
+func (c *Core) Work() bool {
+	i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.until == nil || j.until() })
+	if i < 0 {
+		return false
+	}
+	c.flushArrivals()
+	j := c.jobs[i]
+	c.jobs = slices.Delete(c.jobs, i, i+1)
+	if c.now.Mono >= j.deadline {
+		j.cancel(j.timeout)
+	}
+	if _, more := j.resume(); more {
+		c.jobs = append(c.jobs, j)
+	}
+	return true
+}
+
+// pause lets messages, alerts and other jobs have a turn.
+func (j *job) pause() {
+	if j != nil {
+		j.yield(struct{}{})
+	}
+}
+
+// wait pauses until the condition holds.
+func (j *job) wait(until func() bool) {
+	if !until() {
+		j.until = until
+		j.pause()
+		j.until = nil
+	}
+}
+
+func (j *job) cancel(cause error) {
+	if j.cancelled == nil {
+		j.cancelled = cause
+	}
+}
+
+// err says why the job should stop, or is nil.
+func (j *job) err() error {
+	if j == nil {
+		return nil
+	}
+	return j.cancelled
+}
+
+// protect makes a bug in one piece of work fail that work alone, so that recording goes on.
+func protect(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error, please report it: %v", cause)
+		}
+	}()
+	return work()
+}

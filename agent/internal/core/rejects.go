@@ -1,0 +1,62 @@
+package core
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/payload"
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/mqtt"
+)
+
+const (
+	maxRejects      = 20
+	maxShownPayload = 120
+	maxShownText    = 400
+)
+
+// reject counts a message that a stream cannot read, and keeps it among the latest.
+func (c *Core) reject(s *stream, m *mqtt.Message, cause error) {
+	s.counts.rejected++
+	quoted := strconv.Quote(string(m.Payload[:min(len(m.Payload), maxShownPayload)]))
+	reject := report.Reject{
+		At:      time.UnixMicro(c.now.Wall).UTC(),
+		Stream:  s.def.Name,
+		Topic:   shorten(m.Topic),
+		Cause:   shorten(cause.Error()),
+		Payload: strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`),
+	}
+	in := &c.intake
+	in.rejects = append(slices.Delete(in.rejects, 0, max(0, len(in.rejects)+1-maxRejects)), reject)
+	in.rejectsChanged = true
+	c.warn("message rejected", s.def.Name, func() []any {
+		return []any{"stream", s.def.Name, "topic", reject.Topic, "cause", reject.Cause}
+	})
+}
+
+// noteBadValues counts and logs what the decoder had to replace in the last message.
+func (c *Core) noteBadValues(s *stream, topic string, notes payload.Notes) {
+	d := s.gate.decoder
+	s.counts.badValues += int64(notes.BadValues)
+	s.counts.badTimes += int64(notes.BadTimes)
+	if notes.BadValues+notes.BadTimes > 0 {
+		c.warn("value replaced", s.def.Name, func() []any {
+			return []any{"stream", s.def.Name, "topic", shorten(topic), "cause", shorten(d.Problem())}
+		})
+	}
+	if d.fault != "" {
+		s.counts.badValues++
+		c.warn("row dropped, as WHERE failed on it", s.def.Name, func() []any {
+			return []any{"stream", s.def.Name, "topic", shorten(topic), "cause", shorten(d.fault)}
+		})
+	}
+}
+
+func shorten(text string) string {
+	if len(text) <= maxShownText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxShownText], "") + "…"
+}

@@ -1,0 +1,150 @@
+package core
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+)
+
+// planView refreshes a view if its condition makes it due, and the tier and the CPU allow it.
+func (c *Core) planView(v *view) {
+	if v.planned || v.locked || v.pendingRows() == 0 || !c.mayRetry(&v.failure) {
+		return
+	}
+	if !c.eager() {
+		condition := v.def.Refresh
+		if condition == nil || !c.Allows(v.work()) {
+			return
+		}
+		if !c.holds(v, condition) {
+			v.postponement.active = false
+			if !v.tracked && mentions(condition, catalog.RefreshChange) {
+				c.maintain(v, c.track)
+			}
+			return
+		}
+		if !v.def.HighPriority && c.postponed(&v.postponement, shortestInterval(condition)) {
+			return
+		}
+	}
+	c.maintain(v, c.refresh)
+}
+
+func (v *view) work() powerpolicy.Work {
+	if v.def.HighPriority {
+		return powerpolicy.UrgentRefresh
+	}
+	return powerpolicy.Refresh
+}
+
+// maintain runs refresh or track: at once if that is no more than a slice, and otherwise as a job.
+func (c *Core) maintain(v *view, work func(*job, *view) error) {
+	small := v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
+	if small && c.env.Config.Maintenance.Mode != "recompute" {
+		wasTracked := v.tracked
+		c.note(&v.failure, "maintenance", v.def.Name, protect(func() error { return work(nil, v) }))
+		if v.failure.count > 0 || (v.tracked && !wasTracked) {
+			c.planView(v) // The new bounds may make it due.
+		}
+		return
+	}
+	v.planned = true
+	c.start(func(j *job) error {
+		defer lock(j, v)()
+		return work(j, v)
+	}, func(err error) {
+		v.planned = false
+		c.noteUnlessStopping(&v.failure, "maintenance", v.def.Name, err)
+	})
+}
+
+// holds evaluates a REFRESH WHEN, and asks to be woken when an interval in it ends.
+func (c *Core) holds(v *view, r *catalog.Refresh) bool {
+	switch r.Kind {
+	case catalog.RefreshInterval:
+		return v.waitingSince != Never && c.reached(v.waitingSince+r.Interval)
+	case catalog.RefreshPending:
+		return v.pendingRows() > r.Rows
+	case catalog.RefreshChange:
+		return v.tracked && v.pending.Exceeds(r.Column, r.Amount, r.Percent)
+	}
+	decisive := r.Kind == catalog.RefreshAny
+	for _, part := range r.Parts {
+		if c.holds(v, part) == decisive {
+			return decisive
+		}
+	}
+	return !decisive
+}
+
+func mentions(r *catalog.Refresh, kind catalog.RefreshKind) bool {
+	for _, part := range r.Parts {
+		if mentions(part, kind) {
+			return true
+		}
+	}
+	return r.Kind == kind
+}
+
+func shortestInterval(r *catalog.Refresh) time.Duration {
+	if r.Kind == catalog.RefreshInterval {
+		return r.Interval
+	}
+	shortest := Never
+	for _, part := range r.Parts {
+		shortest = min(shortest, shortestInterval(part))
+	}
+	return shortest
+}
+
+// waitingFor says why a view has pending rows.
+func (c *Core) waitingFor(v *view) string {
+	switch {
+	case v.planned || v.locked:
+		return "work in progress"
+	case v.failure.count > 0:
+		return "a retry after an error"
+	case !c.Allows(v.work()):
+		return c.waitingForPower("refresh")
+	case v.def.Refresh == nil:
+		return "a query or an upload"
+	case v.postponement.active:
+		return waitingForCPU
+	}
+	return "its condition: " + describe(v.def.Refresh, v.def.Columns)
+}
+
+const waitingForCPU = "the CPU, which is busy or hot"
+
+func (c *Core) waitingForPower(work string) string {
+	return fmt.Sprintf("power: no %s while the battery tier is %s", work, c.power.tier)
+}
+
+func describe(r *catalog.Refresh, columns row.Schema) string {
+	switch r.Kind {
+	case catalog.RefreshInterval:
+		return fmt.Sprintf("INTERVAL '%s'", row.Span{Micros: r.Interval.Microseconds()})
+	case catalog.RefreshPending:
+		return fmt.Sprintf("PENDING > %d", r.Rows)
+	case catalog.RefreshChange:
+		text := fmt.Sprintf("CHANGE(%s) > %g", columns[r.Column].Name, r.Amount)
+		if r.Percent {
+			text += " PERCENT"
+		}
+		return text
+	}
+	parts := make([]string, len(r.Parts))
+	for i, part := range r.Parts {
+		if parts[i] = describe(part, columns); len(part.Parts) > 0 {
+			parts[i] = "(" + parts[i] + ")"
+		}
+	}
+	if r.Kind == catalog.RefreshAll {
+		return strings.Join(parts, " AND ")
+	}
+	return strings.Join(parts, " OR ")
+}

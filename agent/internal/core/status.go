@@ -1,0 +1,118 @@
+package core
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/powerpolicy"
+)
+
+// Status describes the agent as of its last commit.
+func (c *Core) Status() *report.Status {
+	settings := c.env.Config
+	status := &report.Status{
+		Gateway: settings.Gateway,
+		Running: c.env.Role == Live,
+		Power: report.Power{
+			Percent: c.power.reading.Percent, ExternalPower: c.power.reading.External,
+			Tier: c.power.tier.String(), LastError: c.power.problem,
+		},
+		Broker:   report.Broker{URL: withoutSecrets(settings.MQTT.Broker), Subscribed: c.intake.subscribed, Unmatched: c.intake.unmatched},
+		Streams:  map[string]report.StreamStatus{},
+		Views:    map[string]report.ViewStatus{},
+		Alerts:   map[string]report.AlertStatus{},
+		Upstream: c.upstreamStatus(),
+		Store: report.Store{
+			ID: c.store.ID(), Bytes: c.store.Bytes() + c.tables.Bytes(), Lost: slices.Clone(c.store.Lost()),
+			LastError: cmp.Or(c.commits.failure.cause, c.storage.compaction.cause, c.storage.checkpoints.cause),
+		},
+		Rejects: slices.Clone(c.intake.rejects),
+	}
+	_, spooled := c.spool.Pending()
+	status.Store.Bytes += spooled
+	if err := c.intake.brokerErr; err != nil {
+		status.Broker.LastError = err.Error()
+	}
+	status.Outputs = map[string]report.OutputStatus{
+		localOutput: {Pending: c.store.OutboxLen(localOutput), LastError: status.Broker.LastError},
+	}
+	for _, s := range c.streams {
+		status.Streams[s.def.Name] = s.committed.status()
+	}
+	for _, v := range c.views {
+		status.Views[v.def.Name] = c.viewStatus(v)
+	}
+	for _, a := range c.alerts {
+		keys, holding, firing := a.Counts()
+		status.Alerts[a.Definition().Name] = report.AlertStatus{Firing: firing, Holding: holding, Keys: keys, LastError: a.Problem()}
+	}
+	return status
+}
+
+func (n *streamCounts) status() report.StreamStatus {
+	return report.StreamStatus{
+		Messages: n.messages, Rows: n.rows, Rejected: n.rejected, QoS0: n.qos0, Repeats: n.repeats,
+		Blocks: n.blocks, BlocksDecoded: n.blocksDecoded, BlocksMissed: n.blocksMissed,
+		BadValues: n.badValues, BadTimes: n.badTimes, LastMessage: timeIf(n.messages > 0, n.lastMessage),
+	}
+}
+
+func (c *Core) viewStatus(v *view) report.ViewStatus {
+	status := report.ViewStatus{
+		PendingRows: max(0, v.stream.committed.rows-v.rowsAtCut),
+		Refreshes:   v.refreshes,
+		StateBytes:  v.state.StateBytes(),
+		LastRefresh: timeIf(v.rowsAtCut > 0, v.cutAt),
+	}
+	if status.PendingRows > 0 {
+		status.WaitingFor = c.waitingFor(v)
+	}
+	status.FailedRows, status.LastError = v.state.Failures()
+	status.LastError = cmp.Or(v.failure.cause, status.LastError)
+	return status
+}
+
+func (c *Core) upstreamStatus() report.Upstream {
+	u := &c.upstream
+	status := report.Upstream{URL: withoutSecrets(c.env.Config.Upstream.URL), SentBytes: u.bytes, Uploads: u.files, LastError: u.failure.cause}
+	_, status.PendingBytes = c.spool.Pending()
+	if u.sink == nil {
+		return status
+	}
+	for _, s := range c.allStreams() {
+		if s.def.Sync {
+			status.PendingBytes += max(0, s.committed.bytes-s.counts.exportedBytes)
+		}
+	}
+	switch {
+	case u.busy:
+		status.WaitingFor = "work in progress"
+	case status.PendingBytes == 0 && !slices.ContainsFunc(c.views, (*view).unexported):
+	case !c.Allows(powerpolicy.Upload):
+		status.WaitingFor = c.waitingForPower("upload")
+	case u.failure.count > 0:
+		status.WaitingFor = "a retry after an error"
+	case u.postponement.active:
+		status.WaitingFor = waitingForCPU
+	default:
+		status.WaitingFor = "its interval"
+	}
+	return status
+}
+
+func timeIf(known bool, micros int64) *time.Time {
+	if !known {
+		return nil
+	}
+	return new(time.UnixMicro(micros).UTC())
+}
+
+func withoutSecrets(address string) string {
+	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
+		return parsed.Redacted()
+	}
+	return address
+}

@@ -1,0 +1,184 @@
+// Package live drives a core with the real clock, broker, battery and upstream.
+package live
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/boards"
+	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/mqtt"
+)
+
+// publishWindow is how much of the outbox is read at a time.
+const publishWindow = 64
+
+// Loop is the one goroutine that touches the core. Every other hands it a function to run.
+type Loop struct {
+	core  *core.Core
+	clock *clock.System
+	calls chan func()
+	// stopping is closed when no more calls are taken.
+	stopping chan struct{}
+	helpers  sync.WaitGroup
+
+	link       *mqtt.Link
+	onReady    func()
+	subscribed bool
+	// published is the last sequence number of the outbox that the link has.
+	published uint64
+	sending   chan *core.Transfer
+	transfers int
+}
+
+// New returns a loop that only answers requests until it is given more to watch.
+func New(c *core.Core, systemClock *clock.System) *Loop {
+	return &Loop{core: c, clock: systemClock, calls: make(chan func()), stopping: make(chan struct{}), sending: make(chan *core.Transfer, 1)}
+}
+
+// Listen makes the loop take messages from a link, which Run closes. onReady is called each time it becomes subscribed.
+func (l *Loop) Listen(link *mqtt.Link, onReady func()) {
+	l.link, l.onReady = link, onReady
+	l.core.SetReceipts(link)
+}
+
+// Watch reads a battery at an interval, off the loop, since a gauge can be slow to answer.
+func (l *Loop) Watch(battery boards.Battery, every time.Duration) {
+	go func() {
+		ticker := time.NewTicker(every)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				reading, err := battery.Read()
+				l.call(func() { l.core.SetPower(reading, err) })
+			case <-l.stopping:
+				return
+			}
+		}
+	}()
+}
+
+// call runs f on the loop. It returns false, without running it, if the loop has stopped.
+func (l *Loop) call(f func()) bool {
+	select {
+	case l.calls <- f:
+		return true
+	case <-l.stopping:
+		return false
+	}
+}
+
+// Run drives the core until ctx ends, then closes it.
+func (l *Loop) Run(ctx context.Context) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	armedFor := time.Duration(0)
+	noWait := make(chan time.Time)
+	close(noWait)
+	for ctx.Err() == nil {
+		wake := timer.C
+		if worked := l.round(ctx); worked {
+			wake = noWait
+		} else if deadline := l.core.Deadline(); deadline != armedFor {
+			armedFor = deadline
+			timer.Reset(deadline - l.clock.Now().Mono)
+		}
+		var arrived <-chan struct{}
+		if l.link != nil && !l.core.Full() {
+			arrived = l.link.Ready()
+		}
+		select {
+		case <-arrived:
+			l.core.Advance(l.clock.Now())
+			l.take()
+		case f := <-l.calls:
+			l.core.Advance(l.clock.Now())
+			f()
+		case t := <-l.sending:
+			l.transfers--
+			l.core.Transferred(t)
+		case <-wake:
+			armedFor = 0
+		case <-ctx.Done():
+		}
+	}
+	return l.stop()
+}
+
+// round does what the last event calls for, and one slice of long work. It reports whether there was any.
+func (l *Loop) round(ctx context.Context) bool {
+	l.core.Advance(l.clock.Now())
+	l.core.Settle()
+	if l.core.CommitDue() {
+		_ = l.core.Commit() // The core logs a failure, and sets the time of the next try.
+		l.core.Settle()
+	}
+	l.publish()
+	worked := l.core.Work()
+	if t := l.core.TakeTransfer(); t != nil {
+		l.transfers++
+		l.helpers.Go(func() {
+			t.Run(ctx)
+			l.sending <- t
+		})
+	}
+	return worked
+}
+
+func (l *Loop) take() {
+	in := l.link.Take()
+	l.core.SetSubscribed(in.Subscribed, in.Err)
+	if in.Subscribed && !l.subscribed {
+		l.onReady()
+	}
+	l.subscribed = in.Subscribed
+	for i := range in.Messages {
+		l.core.Receive(&in.Messages[i])
+	}
+	if len(in.Published) > 0 {
+		l.core.Delivered(in.Published[len(in.Published)-1])
+	}
+	if in.Urgent {
+		l.core.CommitWithin(0)
+	} else if in.CommitWithin > 0 {
+		l.core.CommitWithin(in.CommitWithin)
+	}
+}
+
+// publish hands the link as much of the outbox as it will take. Its confirmations bring the loop back for more.
+func (l *Loop) publish() {
+	if l.link == nil {
+		return
+	}
+	for _, m := range l.core.Outbox(l.published, publishWindow) {
+		if !l.link.Publish(m.Seq, m.Topic, m.Payload, m.Retain) {
+			return
+		}
+		l.published = m.Seq
+	}
+}
+
+// stop acknowledges what has been received and publishes what is due, before the slower work of closing the core.
+func (l *Loop) stop() error {
+	close(l.stopping)
+	l.core.Advance(l.clock.Now())
+	if l.link != nil {
+		l.take()
+		_ = l.core.Commit() // Close tries again, and reports.
+		l.publish()
+		_ = l.link.Close()
+		// Messages in this last intake were never acknowledged, and the memo must not cover them.
+		l.core.SetReceipts(nil)
+		if confirmed := l.link.Take().Published; len(confirmed) > 0 {
+			l.core.Delivered(confirmed[len(confirmed)-1])
+		}
+	}
+	l.helpers.Wait()
+	if l.transfers > 0 {
+		l.core.Transferred(<-l.sending)
+	}
+	return l.core.Close()
+}

@@ -1,0 +1,77 @@
+// Package web is the agent's control socket, and its client.
+//
+// A connection carries one request, a line of JSON, and one reply: a line of
+// JSON and then, for a query, the result in its binary form. Hanging up cancels
+// the request. Whoever may write to the socket may query; it is not a public protocol.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/internal/sql"
+)
+
+const (
+	socketName      = "control.sock"
+	protocolVersion = 1
+	maxRequestBytes = 8 << 20
+	// maxSocketPath is what fits a socket address on every system.
+	maxSocketPath = 100
+)
+
+// Service is what an agent offers to commands.
+type Service interface {
+	Query(ctx context.Context, statement sql.Statement, freshness core.Freshness) (*report.Result, error)
+	Status(ctx context.Context) (*report.Status, error)
+	Sync(ctx context.Context) error
+}
+
+type request struct {
+	Version   int
+	Command   string
+	Statement sql.Statement
+	Freshness core.Freshness
+}
+
+type reply struct {
+	Error       *RemoteError   `json:",omitempty"`
+	Status      *report.Status `json:",omitempty"`
+	ResultBytes int64
+}
+
+// RemoteError is an error that the running agent gave.
+type RemoteError struct {
+	Message string
+	// Invalid is what IsInvalid said of it.
+	Invalid bool
+}
+
+func (e *RemoteError) Error() string { return e.Message }
+
+// IsInvalid reports whether a request failed because of its SQL or the settings.
+func IsInvalid(err error) bool {
+	if remote, ok := errors.AsType[*RemoteError](err); ok {
+		return remote.Invalid
+	}
+	_, badSQL := errors.AsType[*sql.Error](err)
+	return badSQL || errors.Is(err, core.ErrNoUpstream)
+}
+
+// withSocketPath calls use with a path to the socket that is short enough, however deep the data directory lies.
+func withSocketPath(dataDir string, use func(path string) error) error {
+	if path := filepath.Join(dataDir, socketName); len(path) <= maxSocketPath {
+		return use(path)
+	}
+	dir, err := os.Open(dataDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName))
+}

@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/sql"
+)
+
+var errNoSchema = invalidError{errors.New("there is no schema: name an SQL file with --sql, or with sql in the configuration")}
+
+// openCore opens the store and recovers a core on it. The caller closes both.
+// A visit under other SQL than the store's leaves the store as it is.
+func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*core.Core, *deltastore.Store, error) {
+	o.Create = o.Create && s.catalog != nil
+	store, err := deltastore.Open(s.config.Data, o)
+	if errors.Is(err, deltastore.ErrNoStore) && env.Role != core.Visit {
+		return nil, nil, errNoSchema
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	kept, err := core.KeptSchema(store)
+	switch {
+	case err != nil:
+	case s.catalog == nil && len(kept) == 0:
+		err = errNoSchema
+	case s.catalog == nil:
+		s.catalog, err = sql.Load(kept)
+	case slices.EqualFunc(kept, s.sources, func(a, b sql.Source) bool { return a.Text == b.Text }):
+	case env.Role != core.Visit || len(kept) == 0:
+		core.KeepSchema(store, s.sources)
+	default:
+		env.Role = core.Peek
+	}
+	var c *core.Core
+	if err == nil {
+		env.Config, env.Catalog, env.Store, env.Log = s.config, s.catalog, store, s.log
+		c, err = core.New(env, now)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, store.Close())
+	}
+	return c, store, nil
+}
