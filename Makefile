@@ -1,0 +1,45 @@
+GO      ?= go
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 0.1.0-dev)
+COMMIT  ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
+BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+
+env_amd64   = GOARCH=amd64
+env_arm64   = GOARCH=arm64
+env_armv6   = GOARCH=arm GOARM=6
+env_armv7   = GOARCH=arm GOARM=7
+env_riscv64 = GOARCH=riscv64
+DIST = $(addprefix dist/crocoedge-linux-,amd64 arm64 armv6 armv7 riscv64)
+
+.PHONY: build demo test race lint integration bench dist clean $(DIST)
+
+build:
+	$(BUILD) -o bin/crocoedge ./cmd/crocoedge
+
+demo: build
+	@bin/crocoedge demo
+
+test:
+	$(GO) test ./...
+
+race:
+	$(GO) test -race -short ./...
+
+lint:
+	$(GO) vet -tags integration ./...
+	GOARCH=arm $(GO) vet ./...
+	golangci-lint run
+
+# These two need real brokers, DuckDB, qemu-user and the public data sets: see docs/testing.md.
+integration: build dist
+	@. .ci/tools && $(GO) test -tags integration -count=1 -timeout 15m ./...
+
+bench: build dist
+	@. .ci/tools && $(GO) run ./hwtest/bench
+
+dist: $(DIST)
+
+$(DIST): dist/crocoedge-linux-%:
+	GOOS=linux $(env_$*) $(BUILD) -o $@ ./cmd/crocoedge
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/crocoedge/crocoedge/agent"
+)
+
+// gcPercent trades a little CPU for a heap that stays close to what is in use.
+const gcPercent = 50
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the agent",
+		Long:  "Run the agent. It logs \"ready\" once it is subscribed, and stops cleanly on SIGTERM or Ctrl-C.",
+		Example: `  crocoedge run --sql schema.sql --data ./data
+  crocoedge run --sql schema.sql --data ./data --set mqtt.broker=tcp://localhost:1883`,
+		Args: cobra.NoArgs,
+	}
+	options := settingFlags(cmd)
+	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
+		}
+		hangUps := make(chan os.Signal, 1)
+		signal.Notify(hangUps, syscall.SIGHUP)
+		go func() {
+			for range hangUps {
+				fmt.Fprintln(cmd.ErrOrStderr(), "crocoedge: SIGHUP ignored: restart the agent to apply changes")
+			}
+		}()
+		return agent.Run(cmd.Context(), options())
+	})
+	return cmd
+}
