@@ -71,7 +71,13 @@ func (h *hooks) OnDisconnect(cl *mochi.Client, _ error, sessionEnds bool) {
 	}
 }
 
-func (h *hooks) OnSubscribe(_ *mochi.Client, pk packets.Packet) packets.Packet {
+func (h *hooks) OnSubscribe(cl *mochi.Client, pk packets.Packet) packets.Packet {
+	// Without Receive Maximum (see above), QoS 2 deliveries would overrun an MQTT 5 client.
+	for i := range pk.Filters {
+		if cl.Properties.ProtocolVersion == 5 {
+			pk.Filters[i].Qos = min(pk.Filters[i].Qos, 1)
+		}
+	}
 	h.broker.subscribers.Store(true)
 	h.broker.sweep()
 	return pk
@@ -136,6 +142,9 @@ func (b *Broker) expire(cl *mochi.Client, now time.Time) {
 		return
 	}
 	cl.ClearInflights()
+	if current, _ := b.server.Clients.Get(cl.ID); current != cl {
+		return // it has just come back
+	}
 	b.server.UnsubscribeClient(cl)
 	b.server.Clients.Delete(cl.ID)
 	b.forget(cl.ID)

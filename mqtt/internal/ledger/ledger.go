@@ -8,17 +8,19 @@
 //
 // One case cannot be decided by any receiver: an acknowledgement may or may not have arrived, and
 // the broker may have given the same id to an identical message. If the broker has been seen to
-// reuse ids and that content has been seen to repeat, the message is kept.
+// reuse ids and content has lately been seen to repeat, the message is kept.
 package ledger
 
 import "slices"
 
 const (
 	// maxEntries stays clear of the 65535 ids, so the id that a counting broker uses next is never held.
-	maxEntries = 61440
+	maxEntries = 60000
 	// An id at most reuseSpan behind the one before shows a broker that reuses ids. Twice that
 	// many steps forward show one that counts after all.
 	reuseSpan = 2048
+	// repeatSpan is about how many messages back a repeat is noticed, and for how long it counts.
+	repeatSpan = 1024
 	// askAfter is how many unconfirmed acknowledgements are worth a ping.
 	askAfter = 64
 
@@ -31,7 +33,7 @@ type entry struct {
 	digest   uint32
 	id       uint16
 	qos      byte
-	repeats  bool // another message had the same digest
+	repeats  bool // it came at a time when content repeated
 	answered bool // an acknowledgement may have reached the broker
 }
 
@@ -45,7 +47,8 @@ type Ledger struct {
 	lastID  uint16 // of the last new message, or 0
 	reuses  bool
 	forward int
-	recent  [1024]uint32 // digests
+	recent  [repeatSpan]uint32 // digests
+	wary    int                // for how many more messages content is taken to repeat
 
 	filters []string
 	memo    []byte
@@ -75,8 +78,15 @@ func (l *Ledger) Redelivered(id uint16, qos byte, digest uint32, dup bool) bool 
 	}
 	if i < 0 {
 		l.expected = nil
+		if !dup || !l.behind(id) {
+			return false
+		}
 		// Some brokers resend within a connection when an acknowledgement is slow.
-		return dup && l.behind(id) && slices.ContainsFunc(l.open[l.acked:], same)
+		if slices.ContainsFunc(l.open[l.acked:], same) {
+			return true
+		}
+		l.lastID = 0 // the resend of a message lost in a crash does not show that ids are reused
+		return false
 	}
 	e := l.expected[i]
 	l.expected = l.expected[i+1:]
@@ -102,17 +112,22 @@ func (l *Ledger) Add(id uint16, qos byte, digest uint32, position uint64) {
 		// The id is free again, so the broker has its acknowledgement, and all before it.
 		l.settle(1 + slices.IndexFunc(l.open[:l.acked], func(e entry) bool { return e.id == id }))
 	}
-	digest = shorten(digest)
-	l.open = append(l.open, entry{position: position, digest: digest, id: id, qos: qos, repeats: l.see(digest)})
-	l.settle(min(len(l.open)-maxEntries, l.acked))
+	l.see(digest)
+	l.open = append(l.open, entry{position: position, digest: shorten(digest), id: id, qos: qos, repeats: l.wary > 0})
 }
 
-// see notes a digest, and reports whether it was seen lately.
-func (l *Ledger) see(digest uint32) bool {
-	slot := &l.recent[digest%uint32(len(l.recent))]
-	seen := *slot == digest
+// Full reports that no further message may be taken on this connection, because so many are
+// unconfirmed that ids would become ambiguous. The start of the next connection's resends will show
+// how far the broker has got.
+func (l *Ledger) Full() bool { return len(l.open) >= maxEntries }
+
+// see watches for content that repeats.
+func (l *Ledger) see(digest uint32) {
+	slot := &l.recent[digest%repeatSpan]
+	if l.wary = max(l.wary-1, 0); *slot == digest {
+		l.wary = repeatSpan
+	}
 	*slot = digest
-	return seen
 }
 
 func (l *Ledger) settle(n int) {

@@ -10,7 +10,7 @@ import (
 
 // A memo, version 1. Numbers are uvarints.
 //
-//	version (1 byte) | broker reuses ids (0 or 1) | last id
+//	version (1 byte) | broker reuses ids (0 or 1) | last id | messages for which content still counts as repeating
 //	filter count | each: length, text
 //	run count    | each run of consecutive ids: first id, length
 //	digest count | for that many of the newest identities, 3 bytes big-endian: repeats<<23 | digest
@@ -64,7 +64,7 @@ func (l *Ledger) encode(taken uint64) []byte {
 		digests, reuses = total, 1
 	}
 	b := appendNumber(append(make([]byte, 0, 128+3*digests), version, reuses), int(l.lastID))
-	b = appendNumber(b, len(l.filters))
+	b = appendNumber(appendNumber(b, l.wary), len(l.filters))
 	for _, f := range l.filters {
 		b = append(appendNumber(b, len(f)), f...)
 	}
@@ -95,6 +95,7 @@ func Load(memo []byte) (*Ledger, error) {
 	}
 	d := decoder{rest: memo[1:], damaged: memo[0] != version}
 	l := &Ledger{memo: bytes.Clone(memo), reuses: d.number(1) == 1, lastID: uint16(d.number(math.MaxUint16))}
+	l.wary = d.number(repeatSpan)
 	for range d.number(len(d.rest)) {
 		l.filters = append(l.filters, string(d.bytes(d.number(math.MaxUint16))))
 	}
@@ -109,7 +110,6 @@ func Load(memo []byte) (*Ledger, error) {
 		e := &l.expected[i]
 		e.digest = uint32(digests[0]&0x7f)<<16 | uint32(digests[1])<<8 | uint32(digests[2])
 		e.repeats = digests[0]&0x80 != 0
-		l.see(e.digest)
 	}
 	if d.damaged || len(d.rest) > 0 {
 		return nil, ErrDamaged

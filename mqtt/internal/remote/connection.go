@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -14,6 +15,10 @@ const (
 	// Publications are encoded this much at a time, so that acknowledgements can go between them.
 	writeBytes = 32 << 10
 )
+
+// errParted ends a connection on purpose. mosquitto 2.0.11 sends a whole backlog without waiting,
+// and may read no acknowledgement meanwhile. It closes only once it has read up to our DISCONNECT.
+var errParted = errors.New("reconnecting to let the broker catch up with acknowledgements")
 
 // connection is one socket's share of a session. Nothing queued on it passes to the next.
 type connection struct {
@@ -34,6 +39,7 @@ type connection struct {
 	written  time.Time
 	retryAt  time.Time // when to ask again for refused subscriptions, or zero
 	refusals int
+	parting  bool // the ledger is full: send what is queued, then DISCONNECT
 	failure  error
 }
 
@@ -64,6 +70,9 @@ func (c *connection) serve() error {
 	c.inbox.Signal()
 	close(c.ended)
 	writer.Wait()
+	if c.parting {
+		return errParted
+	}
 	return c.failure
 }
 
@@ -143,7 +152,7 @@ func (c *connection) nextWrite(b []byte) (batch []byte, due time.Time, last bool
 		b, c.pings, c.probed = append(b, wire.Pingreq<<4, 0), append(c.pings, c.ledger.Mark()), now
 	}
 	b = c.outbox.appendUnsent(b, len(b)+writeBytes)
-	if last = c.closing && len(c.outbox.queue) == 0; last {
+	if last = c.parting || c.closing && len(c.outbox.queue) == 0; last {
 		b = append(b, wire.Disconnect<<4, 0)
 	}
 	if len(b) > 0 {

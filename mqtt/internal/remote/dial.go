@@ -17,11 +17,7 @@ import (
 	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
 )
 
-const (
-	connectTimeout = 30 * time.Second
-	// A small send buffer bounds the acknowledgements that a crash can take with it.
-	sendBufferBytes = 8 << 10
-)
+const connectTimeout = 30 * time.Second
 
 // connect makes one connection and serves it until it fails.
 func (s *Session) connect(ctx context.Context) (lasted time.Duration, err error) {
@@ -58,9 +54,6 @@ func (s *Session) dial(ctx context.Context) (net.Conn, error) {
 	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", s.Addr())
 	if err != nil {
 		return nil, err
-	}
-	if tcp, ok := socket.(*net.TCPConn); ok {
-		_ = tcp.SetWriteBuffer(sendBufferBytes) // the default works too
 	}
 	if s.opts.TLS == nil {
 		return socket, nil

@@ -42,7 +42,7 @@ func (c *connection) awaitWriter() error {
 	if len(c.out) > 0 || c.closing {
 		c.wakeWriter()
 	}
-	for len(c.out) > backlogBytes && c.failure == nil && !c.closing {
+	for len(c.out) > backlogBytes && c.failure == nil && !c.closing && !c.parting {
 		c.drained.Wait()
 	}
 	return c.failure
@@ -80,6 +80,11 @@ func (c *connection) readPublication(r *wire.Reader, h wire.Header) error {
 	digest := p.Digest()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.parting || c.ledger.Full() {
+		c.parting = true // the broker will resend this message
+		c.wakeWriter()
+		return nil
+	}
 	if c.ledger.Redelivered(p.ID, p.QoS, digest, p.Dup) {
 		c.release()
 		return nil

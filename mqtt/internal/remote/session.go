@@ -97,6 +97,10 @@ func (s *Session) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		if errors.Is(err, errParted) {
+			failures = 0
+			continue
+		}
 		s.inbox.SetState(false, err)
 		if s.log.Warn("no connection to the MQTT broker; retrying", "error", err) {
 			s.announce = true
