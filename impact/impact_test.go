@@ -191,3 +191,16 @@ func BenchmarkDecide(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkAnnotate(b *testing.B) {
+	w, rows := newWorld(b, perRoom), []tuple(nil)
+	for i := range 65_000 {
+		rows = append(rows, reading(fmt.Sprint("room ", i), 0, float64(i), 0))
+	}
+	w.addRows(rows...)
+	w.refresh()
+	w.addRows(rows[:100]...)
+	for b.Loop() {
+		w.ask("SELECT room, mean FROM v ORDER BY mean DESC LIMIT 10")
+	}
+}

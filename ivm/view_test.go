@@ -242,7 +242,7 @@ func TestHourlyViewIsCompact(t *testing.T) {
 	groups := len(contents(v))
 	used := heapBytes() - before
 	t.Logf("%d groups: %d bytes of heap, %d estimated", groups, used, v.StateBytes())
-	if groups != 65000 || used > 14<<20 || math.Abs(float64(v.StateBytes())/float64(used)-1) > 0.25 {
+	if groups != 65000 || used > 12<<20 || math.Abs(float64(v.StateBytes())/float64(used)-1) > 0.25 {
 		t.Fail()
 	}
 }

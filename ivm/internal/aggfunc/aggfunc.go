@@ -46,14 +46,18 @@ var functions = map[string]constructor{
 	"max":   newExtreme,
 }
 
-// New returns a call's state. With appendOnly, no weight is ever negative.
-func New(call plan.Call, appendOnly bool) (State, error) {
-	construct := functions[call.Func]
-	if construct == nil {
-		return nil, fmt.Errorf("the aggregate function %s is not supported", call.Func)
+// New returns each call's state. With appendOnly, no weight is ever negative.
+func New(calls []plan.Call, appendOnly bool) ([]State, error) {
+	states := make([]State, len(calls))
+	for i, call := range calls {
+		construct := functions[call.Func]
+		if construct == nil {
+			return nil, fmt.Errorf("the aggregate function %s is not supported", call.Func)
+		}
+		if states[i] = construct(call, appendOnly); states[i] == nil {
+			return nil, fmt.Errorf("the aggregate function %s does not take these arguments", call.Func)
+		}
 	}
-	if state := construct(call, appendOnly); state != nil {
-		return state, nil
-	}
-	return nil, fmt.Errorf("the aggregate function %s does not take these arguments", call.Func)
+	shareSums(calls, states)
+	return states, nil
 }

@@ -59,12 +59,8 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
-	for _, call := range n.Calls {
-		state, err := aggfunc.New(call, below.appendOnly)
-		if err != nil {
-			return output{}, err
-		}
-		a.Calls = append(a.Calls, state)
+	if a.Calls, err = aggfunc.New(n.Calls, below.appendOnly); err != nil {
+		return output{}, err
 	}
 	if a.global() {
 		a.find(nil)
