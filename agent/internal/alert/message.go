@@ -35,6 +35,13 @@ func (a *Alert) Topic(c Change, gateway string) string {
 	return topic.String()
 }
 
+// TopicLevel returns a value as it is spelled in a topic.
+func TopicLevel(value string) string {
+	var level strings.Builder
+	writeLevel(&level, value)
+	return level.String()
+}
+
 // writeLevel percent-encodes whatever would change a topic's meaning or make a broker hang up.
 func writeLevel(topic *strings.Builder, value string) {
 	for rest := value[:min(len(value), maxLevelBytes)]; rest != ""; {

@@ -89,7 +89,7 @@ func (s *stream) prepareIntake() (err error) {
 func (c *Core) Filters() []string {
 	var filters []string
 	for _, s := range c.streams {
-		filters = append(filters, s.def.Topic)
+		filters = append(filters, s.filter)
 	}
 	return filters
 }
@@ -107,7 +107,7 @@ func (c *Core) Receive(m *mqtt.Message) {
 	}
 	var matched, repeat bool
 	for _, s := range c.streams {
-		if !mqtt.Match(s.def.Topic, m.Topic) {
+		if !mqtt.Match(s.filter, m.Topic) {
 			continue
 		}
 		if !matched {

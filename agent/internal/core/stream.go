@@ -17,6 +17,8 @@ import (
 type stream struct {
 	def *catalog.Stream
 	key string
+	// filter is the topic filter, with the gateway's name filled in.
+	filter string
 	// versions are in log order; the last is def.
 	versions []*version
 	// counts include messages that wait for their commit, and committed does not.
@@ -76,6 +78,7 @@ func (c *Core) openStreams() error {
 			c.store.Set(fmt.Sprintf("%s%010d", versionPrefix, lastID), row.AppendString(stored, def.SQL))
 		}
 		s.def, s.current().def = def, def
+		s.filter = strings.ReplaceAll(def.Topic, "{gateway}", alert.TopicLevel(c.env.Config.Gateway))
 		c.streams = append(c.streams, s)
 		c.retired = slices.DeleteFunc(c.retired, func(other *stream) bool { return other == s })
 	}
