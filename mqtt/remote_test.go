@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"bytes"
+	"io"
 	"log/slog"
 	"net"
 	"strings"
@@ -338,30 +339,34 @@ func TestMalformedPacketsEndOnlyTheConnection(t *testing.T) {
 	}
 }
 
+// BenchmarkReceive takes one message from socket to acknowledgement, in windows of 1,000.
+// The mock broker's work is included.
 func BenchmarkReceive(b *testing.B) {
+	const window = 1000
 	broker := newMock(b)
-	broker.config.Inflight = 1000
+	broker.config.Inflight = window
 	a := start(b, broker.config)
 	p := broker.accept(0)
-	go p.hangUpOnDisconnect()
-	go func() {
-		m := publication(1, "t", `{"ts":1700000000,"temperature":21.5,"humidity":40}`)
-		var batch []byte
-		for i := range b.N {
-			m.ID = uint16(i%65535 + 1)
-			if batch = m.Append(batch); len(batch) > 32<<10 || i == b.N-1 {
-				_, _ = p.Write(batch)
-				batch = batch[:0]
-			}
-		}
-	}()
+	m := publication(1, "t", `{"ts":1700000000,"temperature":21.5,"humidity":40}`)
+	var batch []byte
 	b.ReportAllocs()
-	for n := 0; n < b.N; {
-		<-a.Ready()
-		in := a.Take()
-		if n += len(in.Messages); in.Urgent {
-			a.Memo()
-			a.Ack()
+	b.ResetTimer()
+	for n := 0; n < b.N; n += window {
+		for range window {
+			m.ID = m.ID%65535 + 1
+			batch = m.Append(batch)
 		}
+		p.write(batch)
+		for <-a.Ready(); !a.Take().Urgent; {
+			<-a.Ready()
+		}
+		a.Memo()
+		a.Ack()
+		const acksAndPing = 4*window + 2
+		_, err := io.ReadFull(p.Conn, batch[:acksAndPing])
+		must(b, err)
+		batch = append(batch[:0], wire.Pingresp<<4, 0)
 	}
+	b.StopTimer()
+	p.Close()
 }

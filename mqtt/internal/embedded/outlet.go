@@ -80,7 +80,7 @@ func (o *outlet) readUntil(deadline time.Time, p []byte) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	n, err := o.Conn.Read(p)
+	n, err := o.Read(p)
 	if err != nil && o.cause() != nil {
 		err = o.cause()
 	}
