@@ -357,7 +357,7 @@ func BenchmarkReceive(b *testing.B) {
 			batch = m.Append(batch)
 		}
 		p.write(batch)
-		for <-a.Ready(); !a.Take().Urgent; {
+		for taken := 0; taken < window; taken += len(a.Take().Messages) {
 			<-a.Ready()
 		}
 		a.Memo()
