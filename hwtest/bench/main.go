@@ -1,0 +1,66 @@
+//go:build linux
+
+// Command bench measures the built binary, and prints each figure beside its target.
+//
+// Its arguments name the scenarios to run; with none, it runs them all. It exits 1 if a target
+// is missed or an answer is wrong. A scenario is a file, and a line in the list below.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+type scenario struct {
+	name, about string
+	run         func(*bench)
+}
+
+var scenarios = []scenario{
+	{"replay", "the telemetry workload on one core, with a durable store", benchReplay},
+	{"smart-home", "the Open Smart Home data set on one core, with a durable store", benchSmartHome},
+	{"baselines", "deferred maintenance against eager and recompute", benchBaselines},
+	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
+	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
+	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
+	{"size", "the release binaries", benchSize},
+}
+
+func main() {
+	chosen := choose(os.Args[1:])
+	load, _ := os.ReadFile("/proc/loadavg")
+	fmt.Printf("%s, %d cores, load average %.4s\n", runtime.GOARCH, runtime.NumCPU(), load)
+	var faults []string
+	for _, s := range chosen {
+		fmt.Printf("\n%s: %s\n", s.name, s.about)
+		for _, fault := range measure(s.run) {
+			faults = append(faults, s.name+": "+fault)
+		}
+	}
+	if len(faults) > 0 {
+		fmt.Printf("\n%s\n", strings.Join(faults, "\n"))
+		os.Exit(1)
+	}
+	fmt.Println("\nEvery target was met, and every answer was right.")
+}
+
+func choose(names []string) (chosen []scenario) {
+	if len(names) == 0 {
+		return scenarios
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			fmt.Fprintf(os.Stderr, "bench: there is no scenario %q. There are:\n", name)
+			for _, s := range scenarios {
+				fmt.Fprintf(os.Stderr, "  %-16s%s\n", s.name, s.about)
+			}
+			os.Exit(2)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	return chosen
+}

@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
+)
+
+const (
+	devices      = 200
+	perSecond    = 2000
+	payloadBytes = 199
+	// hotEvery shares no factor with devices, so each hot reading starts an alert of its own.
+	hotEvery = 401
+
+	telemetrySchema = `
+CREATE STREAM readings (
+  device TEXT FROM TOPIC(2), ts TIMESTAMP EVENT TIME, seq BIGINT, temp DOUBLE, humidity DOUBLE,
+  pressure DOUBLE, battery_volts DOUBLE, rssi BIGINT, status TEXT, fw TEXT
+) WITH (topic = 'sensors/+/env');
+CREATE MATERIALIZED VIEW summary AS
+  SELECT device, time_bucket(INTERVAL '10 seconds', ts) AS bucket, count(*) AS n, avg(temp) AS mean, min(temp) AS low, max(temp) AS high
+  FROM readings GROUP BY device, bucket
+  REFRESH WHEN INTERVAL '10 seconds';
+CREATE ALERT hot ON readings PER device WHEN temp > 80 PUBLISH TO 'alerts/{device}';`
+)
+
+// telemetry makes the workload's messages, and remembers enough of them to check the answers.
+type telemetry struct {
+	random *rand.Rand
+	start  time.Time
+	count  int
+	hot    int
+	// centidegrees is the sum of every temperature.
+	centidegrees int64
+}
+
+func newTelemetry() *telemetry {
+	return &telemetry{random: rand.New(rand.NewPCG(2, 0)), start: time.Now().UTC().Add(-time.Hour).Truncate(time.Minute)}
+}
+
+// next yields the next n messages.
+func (w *telemetry) next(n int) iter.Seq[rig.Message] {
+	return func(yield func(rig.Message) bool) {
+		for range n {
+			if !yield(w.message()) {
+				return
+			}
+		}
+	}
+}
+
+func (w *telemetry) message() rig.Message {
+	at, temp := w.start.Add(time.Duration(w.count)*time.Second/perSecond), 1500+w.random.IntN(1500)
+	if w.count%hotEvery == hotEvery-1 {
+		temp += 7000
+		w.hot++
+	}
+	payload := fmt.Appendf(make([]byte, 0, payloadBytes),
+		`{"ts":%q,"seq":%d,"temp":%.2f,"humidity":%.2f,"pressure":%.2f,"battery_volts":%.3f,"rssi":%d,"status":"ok","fw":"2.4.1+`,
+		at.Format("2006-01-02T15:04:05.000Z"), w.count, float64(temp)/100, 30+40*w.random.Float64(),
+		1000+30*w.random.Float64(), 3.3+0.9*w.random.Float64(), -40-w.random.IntN(50))
+	payload = append(payload, strings.Repeat("f", payloadBytes-len(payload)-2)+`"}`...)
+	topic := fmt.Sprintf("sensors/dev%03d/env", w.count%devices)
+	w.count, w.centidegrees = w.count+1, w.centidegrees+int64(temp)
+	return rig.Message{Topic: topic, Payload: payload, At: at}
+}
+
+// check requires every message upstream once, and DuckDB's view of them both there and on the gateway.
+func (w *telemetry) check(b *bench, agent *rig.Agent) {
+	readings := agent.Synced("readings")
+	rig.SameRows(b, "synced rows", "*",
+		"(SELECT count(*), count(DISTINCT seq), sum(round(temp * 100))::BIGINT FROM "+readings+")",
+		fmt.Sprintf("(SELECT %d, %d, %d)", w.count, w.count, w.centidegrees))
+	want := `(SELECT device, time_bucket(INTERVAL '10 seconds', ts) AS bucket, count(*) AS n, avg(temp) AS mean,
+		min(temp) AS low, max(temp) AS high FROM ` + readings + " GROUP BY ALL)"
+	for _, got := range []string{agent.Synced("summary"), agent.Table("--fresh", "SELECT * FROM summary")} {
+		rig.SameGroups(b, "the view", []string{"device", "bucket"}, []string{"n", "low", "high"}, []string{"mean"}, got, want)
+	}
+}
+
+func (w *telemetry) checkAlerts(b *bench, alerts *rig.Alerts) {
+	if got := alerts.Count("hot", "firing"); got != w.hot {
+		b.Fatalf("the alert fired %d times, not %d", got, w.hot)
+	}
+}
+
+// checkLive syncs a running agent, and checks it.
+func (w *telemetry) checkLive(b *bench, agent *rig.Agent, alerts *rig.Alerts) {
+	agent.WaitUntil("every alert", func() bool { return alerts.Count("hot", "firing") >= w.hot })
+	w.checkAlerts(b, alerts)
+	agent.Sync()
+	w.check(b, agent)
+}
