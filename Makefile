@@ -10,6 +10,9 @@ env_armv7   = GOARCH=arm GOARM=7
 env_riscv64 = GOARCH=riscv64
 DIST = $(addprefix dist/crocoedge-linux-,amd64 arm64 armv6 armv7 riscv64)
 
+# The packages that have an integration test.
+INTEGRATION = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '^//go:build.*integration' .)))
+
 .PHONY: build demo test race lint integration bench dist clean $(DIST)
 
 build:
@@ -27,14 +30,14 @@ race:
 lint:
 	$(GO) vet -tags integration ./...
 	GOARCH=arm $(GO) vet ./...
-	golangci-lint run
+	. ./.ci/tools && golangci-lint run
 
 # These two need real brokers, DuckDB, qemu-user and the public data sets: see docs/testing.md.
 integration: build dist
-	@. .ci/tools && $(GO) test -tags integration -count=1 -timeout 15m ./...
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 15m -parallel 4 $(INTEGRATION)
 
 bench: build dist
-	@. .ci/tools && $(GO) run ./hwtest/bench
+	@. ./.ci/tools && $(GO) run ./hwtest/bench $(SCENARIO)
 
 dist: $(DIST)
 

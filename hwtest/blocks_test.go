@@ -75,18 +75,10 @@ func TestBlocksGiveTheSameViewAndStayUndecoded(t *testing.T) {
 	agent.Sync()
 	requireWholeSmartHome(t, agent)
 
-	fromJSON := newAgent(t, blockSchema, "store.commit_interval=1s")
-	fromJSON.Command("replay", "--input", rig.WriteCapture(t, slices.Values(asBurst(rig.AsJSON(readings))))).Output()
+	fromJSON := newAgent(t, blockSchema)
+	fromJSON.Command("replay", "--input", rig.WriteCapture(t, slices.Values(rig.AsJSON(readings)))).Output()
 	rig.SameRows(t, "the view from blocks against the view from JSON", "*",
 		agent.Table("--fresh", "SELECT * FROM hourly"), fromJSON.Table("--fresh", "SELECT * FROM hourly"))
-}
-
-// asBurst makes messages arrive together, which spares a replay months of hourly uploads.
-func asBurst(messages []rig.Message) []rig.Message {
-	for i := range messages {
-		messages[i].At = messages[len(messages)-1].At
-	}
-	return messages
 }
 
 // encoders holds each sensor's encoder, by topic.

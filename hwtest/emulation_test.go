@@ -51,7 +51,7 @@ func TestEveryArchitectureReplaysAlike(t *testing.T) {
 }
 
 func replayOn(t *testing.T, arch, capture string) replayed {
-	agent := newAgent(t, rig.Example(t, "smart-home")+rig.Example(t, "machine"), "upstream.interval=1d")
+	agent := newAgent(t, rig.Example(t, "smart-home")+rig.Example(t, "machine"))
 	agent.Program = slices.Concat(emulators[arch], []string{rig.Checkout(t, "dist/crocoedge-linux-"+arch)})
 	published := filepath.Join(t.TempDir(), "published.jsonl")
 	answer := agent.Command("replay", "--input", capture, "--published", published, "--format", "csv",

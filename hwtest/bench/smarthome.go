@@ -8,7 +8,7 @@ import (
 	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
 )
 
-// benchSmartHome replays on the data's own clock, so it includes three months of refreshes and uploads.
+// benchSmartHome replays on the data's own clock, so it includes three months of refreshes.
 func benchSmartHome(b *bench) {
 	messages := rig.AsJSON(rig.SmartHome(b))
 	agent := rig.NewAgent(b, rig.Example(b, "smart-home"))
