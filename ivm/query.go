@@ -29,11 +29,25 @@ func NewQuery(q *plan.Query, limitBytes int64) (*Query, error) {
 	if query.graph, err = operator.New(q.Root, operator.Once, query.collect); err != nil {
 		return nil, err
 	}
+	query.SetPause(func() error { return nil })
 	return query, nil
+}
+
+// SetPause names a function to call now and then during Push and Finish. It may suspend, and its error ends the query.
+func (q *Query) SetPause(pause func() error) {
+	q.graph.Pause = abortOn(func() error {
+		if q.checkMemory(); q.err != nil {
+			return q.err
+		}
+		return pause()
+	})
 }
 
 // Inputs lists the relations that the query reads, each once.
 func (q *Query) Inputs() []Input { return inputsOf(q.graph) }
+
+// Advance sets now(). A query that reads a plain view may need it, before the first Push.
+func (q *Query) Advance(now int64) { attempt(&q.err, func() { q.graph.Advance(now) }) }
 
 // Push adds rows of a relation. No weight may be negative.
 func (q *Query) Push(relation string, b *row.Batch) error {
@@ -41,7 +55,7 @@ func (q *Query) Push(relation string, b *row.Batch) error {
 		q.err = fmt.Errorf("a query was given a retraction from %s", relation)
 	}
 	if q.err == nil && !q.Satisfied() {
-		q.graph.Push(relation, b)
+		attempt(&q.err, func() { q.graph.Push(relation, b) })
 		q.check()
 	}
 	return q.err
@@ -53,7 +67,7 @@ func (q *Query) Satisfied() bool { return q.result.full() }
 // Finish returns the result's rows in order, each with weight 1.
 func (q *Query) Finish(now int64) (*row.Batch, error) {
 	if q.err == nil && !q.Satisfied() {
-		q.graph.Flush(now)
+		attempt(&q.err, func() { q.graph.Flush(now) })
 		q.check()
 	}
 	if q.err != nil {

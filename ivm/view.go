@@ -40,6 +40,7 @@ type View struct {
 	root    plan.Node
 	graph   *operator.Graph
 	changed func(*row.Batch)
+	err     error
 }
 
 // NewView returns the view of root over empty relations.
@@ -64,14 +65,41 @@ func (v *View) newGraph() (*operator.Graph, error) {
 // Inputs lists the relations that the view reads, each once.
 func (v *View) Inputs() []Input { return inputsOf(v.graph) }
 
-// Push folds in a change of one relation.
-func (v *View) Push(relation string, b *row.Batch) { v.graph.Push(relation, b) }
+// SetPause names a function to call now and then during Advance, Push and Commit. It may
+// suspend. If it returns an error, the view does no more work and must be thrown away.
+func (v *View) SetPause(pause func() error) { v.graph.Pause = abortOn(pause) }
+
+// Err returns the error with which a pause broke the view, if one did.
+func (v *View) Err() error { return v.err }
+
+// Advance begins a refresh by moving now() on. That is optional, but spares a
+// rolling window from keeping pushed rows that the commit would drop again.
+func (v *View) Advance(now int64) { attempt(&v.err, func() { v.graph.Advance(now) }) }
+
+// Push folds in a change of one relation. A stream's rows must come in the order of their arrival.
+func (v *View) Push(relation string, b *row.Batch) {
+	attempt(&v.err, func() { v.graph.Push(relation, b) })
+}
+
+// NextChange returns a time before which the view cannot change without new input,
+// or math.MaxInt64 if it never can.
+func (v *View) NextChange() int64 { return v.graph.NextChange() }
+
+// Expire applies the view's retention, if it has one, between refreshes: rows before the cutoff
+// go without being reported as changes, and later input for them counts as late. The cutoff never moves back.
+func (v *View) Expire(cutoff int64) { v.graph.Expire(cutoff) }
+
+// LateRows counts rows that were left out for coming after the stream's lateness or the view's retention.
+func (v *View) LateRows() int64 { return v.graph.Late }
+
+// Lookups counts the work done in indexes since the view was made or loaded.
+func (v *View) Lookups() int64 { return v.graph.Lookups }
 
 // Commit ends a refresh. Unless it is nil, changed gets the change in the view's
 // rows. That may hold a row and its retraction, if the view hides what changed in a group.
 func (v *View) Commit(now int64, changed func(*row.Batch)) {
 	v.changed = changed
-	v.graph.Flush(now)
+	attempt(&v.err, func() { v.graph.Flush(now) })
 	v.changed = nil
 }
 

@@ -17,7 +17,9 @@ const ArrivalColumn = "_arrival"
 // declared in, are unique ignoring case, and are safe as file names.
 type Catalog struct {
 	Streams []*Stream
+	Tables  []*Table
 	Views   []*View
+	Macros  []*Macro
 	Alerts  []*Alert
 	// Warnings are findings that do not stop the agent, each with its place.
 	Warnings []string
@@ -45,12 +47,47 @@ type Stream struct {
 	Payload payload.Spec
 	// Where is nil if every row is kept.
 	Where *expr.Expr
+	// Lateness is in microseconds, or plan.NoLimit.
+	Lateness int64
+}
+
+// Table is a CREATE TABLE. Its TimeColumn is -1.
+type Table struct {
+	Relation
+	// Key lists the columns of the primary key, and is empty if there is none.
+	Key []int
+	// NotNull has an entry for each column, and is true for those of Key.
+	NotNull []bool
+	// Defaults has a constant for each column.
+	Defaults []row.Value
+	// Topic is empty unless messages change the table. Payload then has a column for each of Columns.
+	Topic   string
+	Payload payload.Spec
+	// File is nil unless the table is loaded from one.
+	File *File
+}
+
+// File says where a table's rows are, and settles what the file itself leaves open.
+type File struct {
+	// Path is resolved against the directory of the SQL file.
+	Path string
+	// Options holds the WITH options about reading it, checked, by lower-case name.
+	Options map[string]string
+}
+
+// Macro is a plain CREATE VIEW: a name for a plan, which stores nothing.
+type Macro struct {
+	Name, SQL string
+	Plan      plan.Node
 }
 
 // View is a CREATE MATERIALIZED VIEW.
 type View struct {
 	Relation
+	// Plan scans only streams and tables: the views that it reads are part of it.
 	Plan plan.Node
+	// Retention is 0 if there is none. Otherwise Plan is a *plan.Retain on TimeColumn.
+	Retention time.Duration
 	// Refresh is nil if the view is refreshed only on demand.
 	Refresh      *Refresh
 	HighPriority bool

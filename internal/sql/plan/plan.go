@@ -1,5 +1,6 @@
 // Package plan holds bound queries: trees of relational operators whose names
 // and types are resolved. Expressions refer to their input's columns by index.
+// A node may be the input of several others, and is then computed once.
 package plan
 
 import (
@@ -19,6 +20,17 @@ type Scan struct {
 	Columns  row.Schema
 	// AppendOnly means that no row is ever retracted, as in a stream.
 	AppendOnly bool
+	// Timing is set for a stream.
+	Timing *Timing
+}
+
+// Timing says how a stream's rows lie in time.
+type Timing struct {
+	// EventTime and Arrival are columns. They may be the same.
+	EventTime, Arrival int
+	// Lateness is how far, in microseconds, a row may lie behind the stream's newest and still
+	// enter a view that forgets old rows. It is NoLimit if no view may forget.
+	Lateness int64
 }
 
 // Values is a fixed list of rows. A SELECT without FROM reads one row of no columns.
@@ -54,6 +66,12 @@ type Call struct {
 	Func string
 	Args []*expr.Expr
 	Type row.Type
+	// Distinct folds each combination of Args once.
+	Distinct bool
+	// Filter, if set, picks the rows to fold.
+	Filter *expr.Expr
+	// Params are the arguments that must be constants, such as a quantile's fraction.
+	Params []row.Value
 }
 
 // Query is a whole SELECT. Order, Offset and Limit apply to Root's rows, of
@@ -92,14 +110,29 @@ func (n *Filter) Inputs() []Node    { return []Node{n.Input} }
 func (n *Project) Inputs() []Node   { return []Node{n.Input} }
 func (n *Aggregate) Inputs() []Node { return []Node{n.Input} }
 
+// Walk visits each node under n once, inputs first and from left to right.
+func Walk(n Node, visit func(Node)) {
+	seen := map[Node]bool{}
+	var walk func(Node)
+	walk = func(n Node) {
+		if !seen[n] {
+			seen[n] = true
+			for _, input := range n.Inputs() {
+				walk(input)
+			}
+			visit(n)
+		}
+	}
+	walk(n)
+}
+
 // Scans lists the scans under n, from left to right.
 func Scans(n Node) []*Scan {
-	if scan, ok := n.(*Scan); ok {
-		return []*Scan{scan}
-	}
 	var scans []*Scan
-	for _, input := range n.Inputs() {
-		scans = append(scans, Scans(input)...)
-	}
+	Walk(n, func(n Node) {
+		if scan, ok := n.(*Scan); ok {
+			scans = append(scans, scan)
+		}
+	})
 	return scans
 }

@@ -21,6 +21,9 @@ type Aggregate struct {
 	once   bool
 	faults *Faults
 	out    emitter
+	// expiry is set if a retention applies to one of the keys.
+	expiry  *expiry
+	lookups *int64
 
 	weights []int64 // by group: the rows that it holds
 	touched []bool  // by group: whether it is in dirty
@@ -51,7 +54,7 @@ func Arguments(n *plan.Aggregate) *plan.Project {
 
 func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 	a := &Aggregate{
-		Table: keys.NewTable(), node: n, once: g.mode == Once, faults: &g.Faults,
+		Table: keys.NewTable(), node: n, once: g.mode == Once, faults: &g.Faults, lookups: &g.Lookups,
 		out: emitter{row.NewBatch(n.Columns), out}, before: row.NewBatch(n.Columns[len(n.Keys):]),
 	}
 	arguments := Arguments(n)
@@ -66,7 +69,52 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 		a.find(nil)
 	}
 	g.stateful, g.Aggregates = append(g.stateful, a), append(g.Aggregates, a)
-	return output{appendOnly: a.once || below.appendOnly && len(n.Calls) == 0, replay: a.replay}, nil
+	built := output{appendOnly: a.once || below.appendOnly && len(n.Calls) == 0, replay: a.replay}
+	if len(below.floors) > 0 {
+		built.floors = make([]*floor, len(n.Columns))
+		copy(built.floors, below.floors[:len(n.Keys)])
+	}
+	step := g.explainAggregate(n, below)
+	built.endless = step.Grows != "" && len(n.Keys) > 0
+	built.expire = func(column int) bool {
+		if column < len(n.Keys) {
+			a.expiry, step.Grows = g.newExpiry(arguments.Columns, column, a.expire), ""
+			step.State += ", until its retention ends"
+		}
+		return a.expiry != nil
+	}
+	return built, nil
+}
+
+func (g *Graph) explainAggregate(n *plan.Aggregate, below output) *Step {
+	step := g.step
+	step.Title, step.State, step.Inputs = "aggregate", "an entry a group", step.Inputs[0].Inputs
+	for _, call := range n.Calls {
+		step.Title += " " + call.Func + "(" + spell(n.Input.Schema(), call.Args...) + ")"
+	}
+	if len(n.Keys) > 0 {
+		step.Title += " by " + spell(n.Input.Schema(), n.Keys...)
+	}
+	// Other keys are taken to name devices and the like, of which there are only so many.
+	isTime := func(key *expr.Expr) bool { return key.Type == row.Timestamp || key.Type == row.Date }
+	if below.endless && slices.ContainsFunc(n.Keys, isTime) {
+		step.Grows = "it gains groups as time passes; give the view a retention"
+	}
+	return step
+}
+
+// expire drops the groups that have outlived the retention.
+func (a *Aggregate) expire() {
+	for _, group := range a.Table.Sorted() {
+		var err error
+		if a.newer, err = a.Row(group, a.newer); a.expiry.ended(a.newer[a.expiry.column]) {
+			if err != nil {
+				a.faults.add(err.Error(), -1)
+			}
+			a.weights[group] = 0
+			a.drop(group)
+		}
+	}
 }
 
 // global reports that there is no GROUP BY, and so always one group.
@@ -76,6 +124,10 @@ func (a *Aggregate) global() bool { return len(a.node.Keys) == 0 }
 func (a *Aggregate) Exists(group int32) bool { return a.weights[group] > 0 || a.global() }
 
 func (a *Aggregate) push(b *row.Batch) {
+	if b = a.expiry.admit(b); b.Len() == 0 {
+		return
+	}
+	*a.lookups += int64(b.Len())
 	keyCols, args := b.Cols[:len(a.node.Keys)], b.Cols[len(a.node.Keys):]
 	a.groups = a.groups[:0]
 	for i, weight := range b.Weights {

@@ -19,6 +19,7 @@ type filter struct {
 func (g *Graph) buildFilter(n *plan.Filter, needs []bool, out Sink) (output, error) {
 	reads := slices.Clone(needs)
 	n.Condition.MarkColumns(reads)
+	g.step.Title = "filter " + spell(n.Input.Schema(), n.Condition)
 	return g.buildStage(n.Input, reads, func() stage {
 		return &filter{condition: expr.Compile(n.Condition), needs: needs, kept: row.NewBatch(n.Schema())}
 	}, out)

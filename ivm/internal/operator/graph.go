@@ -2,15 +2,18 @@
 //
 // A batch pushed into a scan flows at once through the stateless operators and
 // stops in the first stateful one. Flush then visits the stateful operators,
-// inputs first, and each sends on its net change.
+// inputs first, and each sends on its net change. An operator may also send
+// changes on as it gets them, so until its flush a reader may see a row's
+// retraction before the row.
 //
 // To add an operator, write its build function in a file of its own and add a
-// case to Graph.build and to Describe.
+// case to Graph.buildOperator and to Describe.
 package operator
 
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -45,8 +48,16 @@ type output struct {
 	appendOnly bool
 	// replay lists the whole output as of the last flush, in an order that depends
 	// only on the contents. It is nil if the state is not enough for that. Several
-	// replays may be under way at once, so they share no scratch memory.
+	// replays may be under way at once, so they share no scratch memory. An operator
+	// that offers it sends changes only during a flush.
 	replay iter.Seq[*row.Batch]
+	// endless means that the number of rows grows for as long as a stream runs.
+	endless bool
+	// floors has an entry, which may be nil, for each column; or it is empty.
+	floors []*floor
+	// expire, if set, makes the operator that holds the output apply a retention to
+	// one of its columns. It returns false, and changes nothing, if that cannot be done.
+	expire func(column int) bool
 }
 
 // Graph is a plan's operators.
@@ -57,43 +68,96 @@ type Graph struct {
 	Aggregates []*Aggregate
 	// Rows lists the output of a Maintained graph.
 	Rows iter.Seq[*row.Batch]
+	// Root explains the operators.
+	Root *Step
+	// Lookups counts probes and updates of indexes, and entries visited in them.
+	Lookups int64
+	// Late counts rows that were left out because the state for their time is gone.
+	Late int64
+	// Pause, if set, is called after every few thousand rows of work. It may suspend, or panic.
+	Pause func()
 
 	mode     Mode
 	stateful []stateful // inputs first
+	timed    []timed    // inputs first
+	now      int64
+	retention
+	worked int
+
+	// shared and step are used while building.
+	shared map[plan.Node]*fanOut
+	step   *Step
 }
 
 // New builds the operators for root, which send its changes to out.
 func New(root plan.Node, mode Mode, out Sink) (*Graph, error) {
-	g := &Graph{mode: mode}
-	needs := make([]bool, len(root.Schema()))
-	for i := range needs {
-		needs[i] = true
+	g := &Graph{mode: mode, now: NoFloor, retention: retention{cutoff: NoFloor}, shared: sharedNodes(root), step: &Step{}}
+	retain, retains := root.(*plan.Retain)
+	if retains {
+		root = retain.Input
 	}
 	sink := out
-	built, err := g.build(root, needs, func(b *row.Batch) { sink(b) })
+	built, err := g.build(root, slices.Repeat([]bool{true}, len(root.Schema())), func(b *row.Batch) { sink(b) })
 	if err != nil {
 		return nil, err
 	}
-	if g.Rows = built.replay; g.Rows == nil && mode == Maintained {
+	g.Root, g.Rows, g.shared = g.step.Inputs[0], built.replay, nil
+	if retains && g.Rows != nil && (built.expire == nil || !built.expire(retain.Column)) {
+		g.Rows = nil
+	}
+	if g.Rows == nil && mode == Maintained {
 		s := newStore(root.Schema(), out)
 		sink, g.Rows, g.stateful = s.push, s.replay, append(g.stateful, s)
+		g.Root = &Step{Title: "result", State: "its rows", Inputs: []*Step{g.Root}}
+		if retains {
+			s.expiry = g.newExpiry(root.Schema(), retain.Column, s.expire)
+			g.Root.State = "its rows, until their retention ends"
+		} else if built.endless {
+			g.Root.Grows = "it keeps every row of its result; give the view a retention, or a rolling WHERE"
+		}
 	}
 	return g, nil
 }
 
 // build adds the operators of a node, of whose columns out reads those in needs.
 func (g *Graph) build(node plan.Node, needs []bool, out Sink) (output, error) {
+	if shared := g.shared[node]; shared != nil {
+		return g.buildShared(node, shared, out)
+	}
+	return g.buildStep(node, needs, out)
+}
+
+func (g *Graph) buildStep(node plan.Node, needs []bool, out Sink) (output, error) {
+	reader := g.step
+	g.step = &Step{}
+	reader.Inputs = append(reader.Inputs, g.step)
+	defer func() { g.step = reader }()
+	return g.buildOperator(node, needs, func(b *row.Batch) {
+		g.work(b.Len())
+		out(b)
+	})
+}
+
+func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, error) {
 	switch n := node.(type) {
 	case *plan.Scan:
 		return g.buildScan(n, needs, out), nil
 	case *plan.Values:
 		return g.buildValues(n, out), nil
+	case *plan.Clock:
+		return g.buildClock(n, out), nil
 	case *plan.Filter:
 		return g.buildFilter(n, needs, out)
 	case *plan.Project:
 		return g.buildProject(n, needs, out)
 	case *plan.Aggregate:
 		return g.buildAggregate(n, out)
+	case *plan.Union:
+		return g.buildUnion(n, needs, out)
+	case *plan.Repeat:
+		return g.buildRepeat(n, needs, out)
+	case *plan.Rolling:
+		return g.buildRolling(n, needs, out)
 	}
 	return output{}, fmt.Errorf("the operator %T is not supported", node)
 }
@@ -102,15 +166,16 @@ func (g *Graph) build(node plan.Node, needs []bool, out Sink) (output, error) {
 func (g *Graph) Push(relation string, b *row.Batch) {
 	for _, input := range g.Inputs {
 		if strings.EqualFold(input.Relation, relation) {
-			input.push(b)
+			input.push(b, &g.Late)
 		}
 	}
 }
 
-// Flush brings the output up to date with what was pushed.
+// Flush brings the output up to date with what was pushed, and with the time.
 func (g *Graph) Flush(now int64) {
+	g.Advance(now)
 	for _, s := range g.stateful {
-		s.flush(now)
+		s.flush(g.now)
 	}
 }
 
@@ -125,6 +190,9 @@ func (g *Graph) Bytes() (total int64) {
 // Save writes the state as of the last flush.
 func (g *Graph) Save(to *saved.Writer) {
 	g.Faults.save(to)
+	for _, n := range g.numbers() {
+		to.Int(*n)
+	}
 	for _, s := range g.stateful {
 		s.save(to)
 	}
@@ -133,7 +201,25 @@ func (g *Graph) Save(to *saved.Writer) {
 // Load reads state into a new graph of the same plan.
 func (g *Graph) Load(from *saved.Reader) {
 	g.Faults.load(from)
+	for _, n := range g.numbers() {
+		*n = from.Int()
+	}
 	for _, s := range g.stateful {
 		s.load(from)
 	}
+}
+
+// numbers lists the state that belongs to no one operator. A graph that ignores
+// the time, or a stream's order, keeps neither, so its state depends on the rows alone.
+func (g *Graph) numbers() []*int64 {
+	numbers := []*int64{&g.Late, &g.cutoff}
+	if len(g.timed) > 0 {
+		numbers = append(numbers, &g.now)
+	}
+	for _, input := range g.Inputs {
+		if input.gate != nil && input.gate.armed {
+			numbers = append(numbers, &input.gate.newest)
+		}
+	}
+	return numbers
 }

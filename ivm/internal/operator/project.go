@@ -23,7 +23,8 @@ func (g *Graph) buildProject(n *plan.Project, needs []bool, out Sink) (output, e
 			e.MarkColumns(reads)
 		}
 	}
-	return g.buildStage(n.Input, reads, func() stage {
+	g.step.Title = "compute " + spell(n.Input.Schema(), n.Exprs...)
+	built, err := g.buildStage(n.Input, reads, func() stage {
 		p := &project{programs: make([]*expr.Program, len(n.Exprs)), computed: row.NewBatch(n.Columns), kept: row.NewBatch(n.Columns)}
 		for c, e := range n.Exprs {
 			if wanted(c) {
@@ -32,6 +33,11 @@ func (g *Graph) buildProject(n *plan.Project, needs []bool, out Sink) (output, e
 		}
 		return p
 	}, out)
+	built.floors = floorsOf(n.Exprs, built.floors)
+	if expire := built.expire; expire != nil {
+		built.expire = func(c int) bool { return n.Exprs[c].Kind == expr.KindColumn && expire(n.Exprs[c].Column) }
+	}
+	return built, err
 }
 
 func (p *project) apply(b *row.Batch, faults *Faults) *row.Batch {

@@ -13,6 +13,8 @@ type Input struct {
 	Relation string
 	Needs    []bool
 	scans    []*scan
+	// gate is set for a stream that has a lateness.
+	gate *gate
 }
 
 // scan drops the columns that its reader does not need, and cuts long batches so
@@ -33,12 +35,24 @@ func (g *Graph) buildScan(n *plan.Scan, needs []bool, out Sink) output {
 		input.Needs[c] = input.Needs[c] || needed
 	}
 	input.scans = append(input.scans, &scan{needs, *row.NewBatch(n.Columns), out})
-	return output{appendOnly: n.AppendOnly || g.mode == Once}
+	g.step.Title = "scan " + n.Relation
+	built := output{appendOnly: n.AppendOnly || g.mode == Once, endless: n.Timing != nil}
+	if t := n.Timing; t != nil && t.Lateness != plan.NoLimit && g.mode == Maintained {
+		if input.gate == nil {
+			input.gate = &gate{timing: t, needs: input.Needs, newest: NoFloor, kept: row.NewBatch(n.Columns)}
+		}
+		built.floors = make([]*floor, len(n.Columns))
+		built.floors[t.EventTime] = input.gate.floor()
+	}
+	return built
 }
 
-func (in *Input) push(b *row.Batch) {
-	for _, s := range in.scans {
-		for from := 0; from < b.Len(); from += row.BatchRows {
+func (in *Input) push(b *row.Batch, late *int64) {
+	if in.gate != nil && in.gate.armed {
+		b = in.gate.admit(b, late)
+	}
+	for from := 0; from < b.Len(); from += row.BatchRows {
+		for _, s := range in.scans {
 			s.push(b, from, min(from+row.BatchRows, b.Len()))
 		}
 	}

@@ -10,7 +10,8 @@ type stage interface {
 	apply(b *row.Batch, faults *Faults) *row.Batch
 }
 
-// buildStage puts a stage, which reads the columns in needs, on top of input.
+// buildStage puts a stage, which reads the columns in needs, on top of input. What the
+// result says of single columns is still about the input's.
 func (g *Graph) buildStage(input plan.Node, needs []bool, newStage func() stage, out Sink) (output, error) {
 	live := newStage()
 	below, err := g.build(input, needs, func(b *row.Batch) {
@@ -18,17 +19,19 @@ func (g *Graph) buildStage(input plan.Node, needs []bool, newStage func() stage,
 			out(b)
 		}
 	})
-	if err != nil || below.replay == nil {
+	replayBelow := below.replay
+	if err != nil || replayBelow == nil {
 		return below, err
 	}
-	return output{appendOnly: below.appendOnly, replay: func(yield func(*row.Batch) bool) {
+	below.replay = func(yield func(*row.Batch) bool) {
 		s, alreadyCounted := newStage(), new(Faults)
-		for b := range below.replay {
+		for b := range replayBelow {
 			if b = s.apply(b, alreadyCounted); b.Len() > 0 && !yield(b) {
 				return
 			}
 		}
-	}}, nil
+	}
+	return below, nil
 }
 
 // emitter gathers single rows into batches.

@@ -16,6 +16,8 @@ type store struct {
 	out     emitter
 	key     []byte
 	values  []row.Value
+	// expiry is set if the view has a retention.
+	expiry *expiry
 }
 
 type dirtyRow struct {
@@ -36,6 +38,7 @@ func (s *store) add(key []byte) int32 {
 }
 
 func (s *store) push(b *row.Batch) {
+	b = s.expiry.admit(b)
 	for i, weight := range b.Weights {
 		s.key = keys.AppendSpelled(s.key[:0], b.Cols, i)
 		id := s.add(s.key)
@@ -58,6 +61,16 @@ func (s *store) flush(int64) {
 	}
 	s.out.flush()
 	s.dirty = reuse(s.dirty)
+}
+
+// expire drops the rows that have outlived the retention.
+func (s *store) expire() {
+	for _, id := range s.table.Sorted() {
+		if s.values, _ = keys.DecodeSpelled(s.values, s.table.Key(id), s.schema); s.expiry.ended(s.values[s.expiry.column]) {
+			s.weights[id] = 0
+			s.table.Delete(id)
+		}
+	}
 }
 
 func (s *store) replay(yield func(*row.Batch) bool) {

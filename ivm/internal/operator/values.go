@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"fmt"
+
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
@@ -18,6 +20,7 @@ func (g *Graph) buildValues(n *plan.Values, out Sink) output {
 	for _, r := range n.Rows {
 		v.rows.AppendRow(r, 1)
 	}
+	g.step.Title = fmt.Sprintf("%d constant rows", len(n.Rows))
 	g.stateful = append(g.stateful, v)
 	return output{appendOnly: true}
 }
