@@ -2,9 +2,6 @@ package bind
 
 import (
 	"cmp"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
@@ -34,8 +31,8 @@ func (b *binder) from(e syntax.TableExpr) input {
 }
 
 func (b *binder) tableRef(e *syntax.TableRef) input {
-	scan := b.scan(e.Name)
-	s := newScope(cmp.Or(e.Alias.Name.Text, scan.Relation), scan.Columns)
+	scan := b.relationNode(e.Name)
+	s := newScope(cmp.Or(e.Alias.Name.Text, e.Name.Text), scan.Schema())
 	b.renameColumns(s, e.Alias.Columns)
 	return input{node: scan, scope: s}
 }
@@ -63,41 +60,5 @@ func (b *binder) renameColumns(s *scope, names []syntax.Name) {
 			b.fail(name, "there are %d names for %d columns", len(names), i)
 		}
 		s.columns[i].Name = name.Text
-	}
-}
-
-func (b *binder) scan(name syntax.Name) *plan.Scan {
-	if d := b.declared[fold(name.Text)]; d != nil {
-		b.requireStream(name, d)
-	}
-	var known []string
-	for _, s := range b.catalog.Streams {
-		if known = append(known, s.Name); strings.EqualFold(s.Name, name.Text) {
-			return &plan.Scan{Relation: s.Name, Columns: s.Columns, AppendOnly: true}
-		}
-	}
-	for _, v := range b.catalog.Views {
-		if known = append(known, v.Name); strings.EqualFold(v.Name, name.Text) {
-			return &plan.Scan{Relation: v.Name, Columns: v.Columns}
-		}
-	}
-	if b.declared != nil {
-		known = slices.DeleteFunc(slices.Sorted(maps.Keys(b.declared)), func(n string) bool { return !b.declared[n].isStream() })
-	}
-	b.failHint(name, cmp.Or(choices(name.Text, known), "declare it with CREATE STREAM in an --sql file"),
-		"unknown stream or view %q", name.Text)
-	return nil
-}
-
-// requireStream stops unless a name that a declaration reads is a stream's, and that stream is sound.
-func (b *binder) requireStream(name syntax.Name, d *declaration) {
-	switch d.stmt.(type) {
-	case *syntax.CreateView:
-		b.failHint(name, "read the view's stream instead", "a view or alert on the view %q%s", name.Text, notSupported)
-	case *syntax.CreateAlert:
-		b.fail(name, "%q is an alert, not a stream", name.Text)
-	}
-	if d.err != nil {
-		panic(errFollowsAnother)
 	}
 }
