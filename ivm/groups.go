@@ -63,7 +63,11 @@ func (g Groups) Partial(id int32, call int) Partial {
 }
 
 // Arguments returns the projection that an aggregate folds: its keys, then each call's arguments.
+// A call with a filter has a further column, and all its columns are NULL in the rows that it rejects.
 func Arguments(n *plan.Aggregate) *plan.Project { return operator.Arguments(n) }
+
+// CallWidth returns the number of columns that a call has in Arguments.
+func CallWidth(call *plan.Call) int { return operator.CallWidth(call) }
 
 // Pipe runs filters and projections over a scan, and keeps nothing.
 type Pipe struct{ graph *operator.Graph }

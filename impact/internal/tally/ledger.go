@@ -138,7 +138,7 @@ func (l *Ledger) AddRows(b *row.Batch) {
 		l.addToRegion(&l.overflow, ranges.Box{Rows: rows, Cols: l.projected})
 	}
 	for c, r := range l.rules {
-		n := len(l.node.Calls[c].Args)
+		n := ivm.CallWidth(&l.node.Calls[c])
 		r.addRows(l.rowSlots, args[:n], b.Weights)
 		args = args[n:]
 	}
@@ -225,7 +225,7 @@ func (l *Ledger) addToSlot(at int32, box ranges.Box) {
 	l.count(at, box.Rows)
 	args := box.Cols[len(l.node.Keys):]
 	for c, r := range l.rules {
-		n := len(l.node.Calls[c].Args)
+		n := ivm.CallWidth(&l.node.Calls[c])
 		r.addBox(at, ranges.Box{Rows: box.Rows, Cols: args[:n]})
 		args = args[n:]
 	}

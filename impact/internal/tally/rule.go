@@ -22,7 +22,11 @@ type rule interface {
 	bound(stored ivm.Partial, slots []int32) (r ranges.Range, mayFail bool)
 }
 
+// newRule need not mind a filter: the first column of a row that it rejects is NULL, which every rule passes over.
 func newRule(call plan.Call) rule {
+	if call.Distinct {
+		return unbounded{mayFail: call.Func != "count"}
+	}
 	switch call.Func {
 	case "count":
 		return new(count)
@@ -34,8 +38,11 @@ func newRule(call plan.Call) rule {
 		return &extreme{side: -1}
 	case "max":
 		return &extreme{side: 1}
+	case "arg_min", "arg_max", "arg_min_null", "arg_max_null", "first", "any_value",
+		"quantile_cont", "quantile_disc", "mode", "approx_count_distinct":
+		return unbounded{mayFail: false}
 	}
-	return unbounded{}
+	return unbounded{mayFail: true}
 }
 
 // column holds a rule's state by slot.
@@ -57,9 +64,11 @@ func resized[T any](s []T, n int) []T {
 	return s[:n]
 }
 
-type unbounded struct{}
+// unbounded lets the result of a group that gets any row be anything.
+type unbounded struct{ mayFail bool }
 
-func (unbounded) resize(int)                                      {}
-func (unbounded) addRows([]int32, []row.Vector, []int64)          {}
-func (unbounded) addBox(int32, ranges.Box)                        {}
-func (unbounded) bound(ivm.Partial, []int32) (ranges.Range, bool) { return ranges.Any(), true }
+func (unbounded) resize(int)                             {}
+func (unbounded) addRows([]int32, []row.Vector, []int64) {}
+func (unbounded) addBox(int32, ranges.Box)               {}
+
+func (u unbounded) bound(ivm.Partial, []int32) (ranges.Range, bool) { return ranges.Any(), u.mayFail }

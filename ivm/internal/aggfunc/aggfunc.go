@@ -39,14 +39,23 @@ type Totaller interface {
 type constructor func(call plan.Call, appendOnly bool) State
 
 var functions = map[string]constructor{
-	"count": newCount,
-	"sum":   newSum,
-	"avg":   newAvg,
-	"min":   newExtreme,
-	"max":   newExtreme,
+	"count":        newCount,
+	"sum":          newSum,
+	"avg":          newAvg,
+	"min":          newExtreme,
+	"max":          newExtreme,
+	"single":       newSingle,
+	"first":        newPick,
+	"any_value":    newPick,
+	"arg_min":      newPick,
+	"arg_max":      newPick,
+	"arg_min_null": newPick,
+	"arg_max_null": newPick,
 }
 
 // New returns each call's state. With appendOnly, no weight is ever negative.
+// Calls that fold the same rows may share state, so every state must be given each change.
+// It is for the caller to leave out the rows that a call's Filter rejects.
 func New(calls []plan.Call, appendOnly bool) ([]State, error) {
 	states := make([]State, len(calls))
 	for i, call := range calls {
@@ -57,7 +66,11 @@ func New(calls []plan.Call, appendOnly bool) ([]State, error) {
 		if states[i] = construct(call, appendOnly); states[i] == nil {
 			return nil, fmt.Errorf("the aggregate function %s does not take these arguments", call.Func)
 		}
+		if call.Distinct && len(call.Args) > 0 {
+			states[i] = newDistinct(call, states[i])
+		}
 	}
 	shareSums(calls, states)
+	shareStates(calls, states)
 	return states, nil
 }

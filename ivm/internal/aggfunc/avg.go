@@ -1,10 +1,8 @@
 package aggfunc
 
 import (
-	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
 // avg is the exact sum, rounded, over the count: two IEEE steps that every machine does alike.
@@ -34,20 +32,9 @@ func shareSums(calls []plan.Call, states []State) {
 	for i, state := range states {
 		a, isAvg := state.(*avg)
 		for j := 0; isAvg && j < len(calls); j++ {
-			if calls[j].Func == "sum" && expr.Equal(calls[j].Args[0], calls[i].Args[0]) {
-				a.State, a.Totaller = borrowed{}, states[j].(Totaller)
+			if calls[j].Func == "sum" && sameRows(calls[j], calls[i]) {
+				a.State, a.Totaller = borrowed(nil), states[j].(Totaller)
 			}
 		}
 	}
 }
-
-// borrowed stands in for state that another call keeps.
-type borrowed struct{}
-
-func (borrowed) Append()                            {}
-func (borrowed) Add([]int32, []row.Vector, []int64) {}
-func (borrowed) Result(int32) (row.Value, error)    { return row.Value{}, nil }
-func (borrowed) Clear(int32)                        {}
-func (borrowed) Bytes() int64                       { return 0 }
-func (borrowed) Save(*saved.Writer, int32)          {}
-func (borrowed) Load(*saved.Reader, int32)          {}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm/internal/ordered"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
@@ -14,7 +13,7 @@ func newExtreme(call plan.Call, appendOnly bool) State {
 		return nil
 	}
 	t, greatest := call.Args[0].Type, call.Func == "max"
-	if t == row.Text || t == row.Interval {
+	if isText(t) {
 		return extremeOf(textRanking(t), greatest, appendOnly)
 	}
 	return extremeOf(wordRanking(t), greatest, appendOnly)
@@ -24,7 +23,7 @@ func extremeOf[T cmp.Ordered](r ranking[T], greatest, appendOnly bool) State {
 	if appendOnly {
 		return &bestValue[T]{ranking: r, greatest: greatest}
 	}
-	return &allValues[T]{ranking: r, greatest: greatest}
+	return &allValues[T]{values[T]{ranking: r}, greatest}
 }
 
 // bestValue is min or max over rows that are never retracted.
@@ -90,56 +89,13 @@ func (b *bestValue[T]) Load(from *saved.Reader, g int32) {
 
 // allValues is min or max over rows that may be retracted.
 type allValues[T cmp.Ordered] struct {
-	ranking[T]
+	values[T]
 	greatest bool
-	sets     []ordered.Multiset[T]
-	heap     int64
-}
-
-// entryBytes allows for leaves that are partly full.
-const entryBytes = 24
-
-func (a *allValues[T]) Append() { a.sets = append(a.sets, ordered.Multiset[T]{}) }
-
-func (a *allValues[T]) Add(groups []int32, args []row.Vector, weights []int64) {
-	arg := &args[0]
-	for i, g := range groups {
-		if !arg.IsNull(i) {
-			a.add(g, a.rank(arg, i), weights[i])
-		}
-	}
-}
-
-func (a *allValues[T]) add(g int32, x T, weight int64) {
-	a.heap += int64(a.sets[g].Add(x, weight, a.keep)) * (entryBytes + a.heapBytes(x))
-}
-
-func (a *allValues[T]) Clear(g int32) {
-	for x := range a.sets[g].All() {
-		a.heap -= entryBytes + a.heapBytes(x)
-	}
-	a.sets[g] = ordered.Multiset[T]{}
 }
 
 func (a *allValues[T]) Result(g int32) (row.Value, error) {
-	if x, ok := a.sets[g].End(a.greatest); ok {
+	if x, ok := a.sets[g].end(a.greatest); ok {
 		return a.value(x), nil
 	}
 	return row.Value{}, nil
-}
-
-func (a *allValues[T]) Bytes() int64 { return 48*int64(cap(a.sets)) + a.heap }
-
-func (a *allValues[T]) Save(to *saved.Writer, g int32) {
-	for x, weight := range a.sets[g].All() {
-		to.Int(weight)
-		a.save(to, x)
-	}
-	to.Int(0)
-}
-
-func (a *allValues[T]) Load(from *saved.Reader, g int32) {
-	for weight := from.Int(); weight != 0; weight = from.Int() {
-		a.add(g, a.load(from), weight)
-	}
 }

@@ -3,7 +3,6 @@ package operator
 import (
 	"slices"
 
-	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/aggfunc"
@@ -33,23 +32,12 @@ type Aggregate struct {
 	key          []byte
 	groups       []int32
 	older, newer []row.Value
+	passing      passingRows
 }
 
 type dirtyGroup struct {
 	group  int32
 	before int32 // a row of Aggregate.before, or -1 if the group gave no row
-}
-
-// Arguments returns the projection that an aggregate folds: its keys, then each call's arguments.
-func Arguments(n *plan.Aggregate) *plan.Project {
-	p := &plan.Project{Input: n.Input, Exprs: append([]*expr.Expr(nil), n.Keys...)}
-	for _, call := range n.Calls {
-		p.Exprs = append(p.Exprs, call.Args...)
-	}
-	for _, e := range p.Exprs {
-		p.Columns = append(p.Columns, row.Column{Type: e.Type})
-	}
-	return p
 }
 
 func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
@@ -62,7 +50,7 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 	if err != nil {
 		return output{}, err
 	}
-	if a.Calls, err = aggfunc.New(n.Calls, below.appendOnly); err != nil {
+	if a.Calls, err = aggfunc.New(n.Calls, below.appendOnly || a.once); err != nil {
 		return output{}, err
 	}
 	if a.global() {
@@ -75,7 +63,7 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 		copy(built.floors, below.floors[:len(n.Keys)])
 	}
 	step := g.explainAggregate(n, below)
-	built.endless = step.Grows != "" && len(n.Keys) > 0
+	built.endless = below.endless && groupsByTime(n)
 	built.expire = func(column int) bool {
 		if column < len(n.Keys) {
 			a.expiry, step.Grows = g.newExpiry(arguments.Columns, column, a.expire), ""
@@ -84,23 +72,6 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 		return a.expiry != nil
 	}
 	return built, nil
-}
-
-func (g *Graph) explainAggregate(n *plan.Aggregate, below output) *Step {
-	step := g.step
-	step.Title, step.State, step.Inputs = "aggregate", "an entry a group", step.Inputs[0].Inputs
-	for _, call := range n.Calls {
-		step.Title += " " + call.Func + "(" + spell(n.Input.Schema(), call.Args...) + ")"
-	}
-	if len(n.Keys) > 0 {
-		step.Title += " by " + spell(n.Input.Schema(), n.Keys...)
-	}
-	// Other keys are taken to name devices and the like, of which there are only so many.
-	isTime := func(key *expr.Expr) bool { return key.Type == row.Timestamp || key.Type == row.Date }
-	if below.endless && slices.ContainsFunc(n.Keys, isTime) {
-		step.Grows = "it gains groups as time passes; give the view a retention"
-	}
-	return step
 }
 
 // expire drops the groups that have outlived the retention.
@@ -137,9 +108,14 @@ func (a *Aggregate) push(b *row.Batch) {
 		a.groups = append(a.groups, group)
 	}
 	for c, state := range a.Calls {
-		n := len(a.node.Calls[c].Args)
-		state.Add(a.groups, args[:n], b.Weights)
-		args = args[n:]
+		call := &a.node.Calls[c]
+		n := len(call.Args)
+		if call.Filter == nil {
+			state.Add(a.groups, args[:n], b.Weights)
+		} else {
+			a.passing.add(state, a.groups, args[:n], b.Weights, &args[n])
+		}
+		args = args[CallWidth(call):]
 	}
 }
 
