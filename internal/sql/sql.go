@@ -37,3 +37,12 @@ func Load(sources []Source) (*catalog.Catalog, error) {
 func Bind(c *catalog.Catalog, s Statement, nowMicros int64) (*plan.Query, error) {
 	return bind.Query(c, s, nowMicros)
 }
+
+// Prepare binds any statement, with nowMicros as now(). It leaves c unchanged:
+// CREATE and DROP give a new catalog, as a scratch database needs.
+func Prepare(c *catalog.Catalog, s Statement, nowMicros int64) (catalog.Command, error) {
+	return bind.Command(c, s, nowMicros)
+}
+
+// Refuse returns an *Error at the start of s.
+func Refuse(s Statement, message string) error { return s.ErrorAt(0, message, "") }

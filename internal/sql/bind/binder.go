@@ -20,6 +20,8 @@ type binder struct {
 	catalog *catalog.Catalog
 	// declared holds the schema's CREATE statements by folded name. It is nil in an ad-hoc query.
 	declared map[string]*declaration
+	// own is the declaration being bound, and is set whenever declared is.
+	own *declaration
 	// now is nil in a declaration, whose results must not depend on when it runs.
 	now *expr.Expr
 	// references remembers where each column was named, for faults that are found later.

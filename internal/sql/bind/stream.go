@@ -6,25 +6,28 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
 var (
-	streamOptions  = append([]string{"topic", "format", "rows", "timezone", "decimal", "max_age"}, relationOptions...)
+	topicOptions   = []string{"topic", "format", "rows", "timezone", "decimal"}
+	streamOptions  = slices.Concat(topicOptions, []string{"max_age", "lateness"}, relationOptions)
 	missingFormats = []string{"csv", "senml", "influx", "sparkplug"}
 )
 
 func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
-	set := b.options(e.Options, streamOptions, "unique", "lateness", "delimiter", "on_bad_time", "rebirth")
-	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set)}
-	topic := b.text(set, "topic")
-	if topic == nil {
+	set := b.options(e.Options, streamOptions, "unique", "delimiter", "on_bad_time", "rebirth")
+	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set), Lateness: b.lateness(set)}
+	if topic := b.text(set, "topic"); topic != nil {
+		s.Topic = b.topicFilter(topic)
+	} else if !b.own.scratch {
 		b.failHint(e.Name, "add WITH (topic = 'sensors/+/env')", "the stream %q has no topic", e.Name.Text)
 	}
-	s.Topic = b.topicFilter(topic)
 	s.TimeColumn = len(e.Columns)
 	for i, def := range e.Columns {
 		b.limitCount(def.Name, i+1, "columns")
@@ -37,9 +40,21 @@ func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
 		addColumn(s, b.streamColumn(s, def))
 	}
 	addColumn(s, arrivalColumn)
-	b.validatePayload(e, set, s.Payload)
+	b.validatePayload(e.Name, e.Columns, set, s.Payload)
 	s.Where = b.condition(clause{scope: newScope(s.Name, s.Columns), name: "a stream's WHERE"}, e.Where)
 	return s
+}
+
+// lateness may be zero, unlike other durations.
+func (b *binder) lateness(set options) int64 {
+	value := b.text(set, "lateness")
+	if value == nil {
+		return plan.NoLimit
+	}
+	if span, err := expr.ParseInterval(value.Text); err == nil && span == (row.Span{}) {
+		return 0
+	}
+	return b.durationOption(set, "lateness").Microseconds()
 }
 
 var arrivalColumn = payload.Column{Name: catalog.ArrivalColumn, Type: row.Timestamp, Source: payload.Source{Kind: payload.FromArrival}}
@@ -71,7 +86,7 @@ func (b *binder) payloadOptions(set options) payload.Spec {
 }
 
 // validatePayload has the decoder check the spec, and then finds the part that it objects to.
-func (b *binder) validatePayload(e *syntax.CreateStream, set options, spec payload.Spec) {
+func (b *binder) validatePayload(name syntax.Name, defs []syntax.ColumnDef, set options, spec payload.Spec) {
 	err := payload.Validate(spec)
 	if err == nil {
 		return
@@ -80,11 +95,11 @@ func (b *binder) validatePayload(e *syntax.CreateStream, set options, spec paylo
 	if part.Columns = []payload.Column{arrivalColumn}; spec.Timezone != "" {
 		b.check(set["timezone"].Value, payload.Validate(part))
 	}
-	for i, def := range e.Columns {
+	for i, def := range defs {
 		part.Columns = spec.Columns[i : i+1]
 		b.check(def.Name, payload.Validate(part))
 	}
-	b.check(e.Name, err)
+	b.check(name, err)
 }
 
 func (b *binder) streamColumn(s *catalog.Stream, def syntax.ColumnDef) payload.Column {
@@ -95,23 +110,28 @@ func (b *binder) streamColumn(s *catalog.Stream, def syntax.ColumnDef) payload.C
 		b.fail(def.Name, "the column %q is declared twice", c.Name)
 	case def.PrimaryKey || def.NotNull || def.Default != nil:
 		b.failHint(def.Name, "a stream's WHERE can drop rows with NULL", "a stream's column takes no PRIMARY KEY, NOT NULL or DEFAULT")
-	case c.Type == row.Date || c.Type == row.Interval:
-		b.failHint(def.Type, "use TIMESTAMP, TEXT or a number, and convert it in a view", "a stream's column cannot be %s", c.Type)
 	case c.EventTime && c.Type != row.Timestamp:
 		b.fail(def.Type, "an EVENT TIME column must be TIMESTAMP, not %s", c.Type)
-	case def.From == nil && s.Payload.Format == "text":
-		b.failHint(def.Name, "read the whole payload with FROM '$'", "a text payload has no field %q", c.Name)
-	case def.From != nil:
-		c.Source = b.columnSource(s, def, c.Type)
+	case c.Type == row.Date || c.Type == row.Interval:
+		b.failHint(def.Type, convertInView, "a stream's column cannot be %s", c.Type)
 	}
+	c.Source = b.columnSource(s.Topic, s.Payload.Format, def, c.Type)
 	return c
 }
 
-func (b *binder) columnSource(s *catalog.Stream, def syntax.ColumnDef, t row.Type) payload.Source {
+const convertInView = "use TIMESTAMP, TEXT or a number, and convert it in a view"
+
+func (b *binder) columnSource(topic, format string, def syntax.ColumnDef, t row.Type) payload.Source {
 	from := def.From
+	if from == nil {
+		if format == "text" {
+			b.failHint(def.Name, "read the whole payload with FROM '$'", "a text payload has no field %q", def.Name.Text)
+		}
+		return payload.Source{}
+	}
 	switch from.Kind {
 	case "TOPIC":
-		return payload.Source{Kind: payload.FromTopic, Level: b.topicLevel(s.Topic, from.Value)}
+		return payload.Source{Kind: payload.FromTopic, Level: b.topicLevel(topic, from.Value)}
 	case "ARRIVAL":
 		if t != row.Timestamp {
 			b.fail(def.Type, "a column FROM ARRIVAL must be TIMESTAMP, not %s", t)
@@ -119,7 +139,7 @@ func (b *binder) columnSource(s *catalog.Stream, def syntax.ColumnDef, t row.Typ
 		return payload.Source{Kind: payload.FromArrival}
 	}
 	source := payload.Source{Kind: payload.FromPath, Path: b.path(from.Value)}
-	if s.Payload.Format == "text" && source.Path != "$" {
+	if format == "text" && source.Path != "$" {
 		b.failHint(from.Value, "read the whole payload with FROM '$', or set format = 'json'", "a text payload has no fields")
 	}
 	if from.Kind == "ROOT" {
@@ -141,7 +161,7 @@ func (b *binder) topicLevel(filter string, l *syntax.Literal) int {
 	if err != nil || level == 0 {
 		b.failHint(l, "levels count from 1, or from -1 at the end", "%s is not a topic level", l.Text)
 	}
-	if levels := strings.Count(filter, "/") + 1; !strings.HasSuffix(filter, "#") && max(level, -level) > int64(levels) {
+	if levels := strings.Count(filter, "/") + 1; filter != "" && !strings.HasSuffix(filter, "#") && max(level, -level) > int64(levels) {
 		b.fail(l, "the topic %q has no level %d: its levels are 1 to %d", filter, level, levels)
 	}
 	return int(level)

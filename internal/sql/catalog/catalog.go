@@ -21,6 +21,8 @@ type Catalog struct {
 	Views   []*View
 	Macros  []*Macro
 	Alerts  []*Alert
+	// Reads lists, by the name of a view, macro or alert, the relations that its statement names.
+	Reads map[string][]string
 	// Warnings are findings that do not stop the agent, each with its place.
 	Warnings []string
 }

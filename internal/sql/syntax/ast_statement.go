@@ -103,13 +103,18 @@ type CreateConstraint struct {
 	Where, Check, MaxRows, Period Expr
 }
 
-// Insert is INSERT. OnConflict is "", REPLACE or IGNORE.
+// Insert is INSERT. OnConflict is "", REPLACE, IGNORE or, with Set, UPDATE.
+// Query is nil for DEFAULT VALUES.
 type Insert struct {
 	Pos
 	Table      Name
 	Columns    []Name
 	Query      *Query
+	ByName     bool
 	OnConflict string
+	// Target lists the columns after ON CONFLICT.
+	Target []Name
+	Set    []Assignment
 }
 
 // Update is UPDATE.
@@ -127,7 +132,7 @@ type Assignment struct {
 	Value  Expr
 }
 
-// Delete is DELETE.
+// Delete is DELETE or TRUNCATE.
 type Delete struct {
 	Pos
 	Table *TableRef
@@ -143,11 +148,12 @@ type Drop struct {
 	IfExists, Cascade bool
 }
 
-// Explain is EXPLAIN.
+// Explain is EXPLAIN of a Stmt or, if that is nil, of the relation called Name.
 type Explain struct {
 	Pos
 	Analyze bool
 	Stmt    Stmt
+	Name    Name
 }
 
 // Intermittent is a standing query. It ends After an interval, at a number of

@@ -4,6 +4,7 @@ import "strings"
 
 func (p *parser) createHead(at Pos) (head Create, kind string) {
 	head = Create{Pos: at, OrReplace: p.phrase("OR", "REPLACE")}
+	p.refuseIndex("CREATE")
 	kind = p.expectAny("STREAM", "MATERIALIZED", "VIEW", "TABLE", "ALERT", "CONSTRAINT")
 	if kind == "MATERIALIZED" {
 		p.expect("VIEW")
@@ -13,6 +14,19 @@ func (p *parser) createHead(at Pos) (head Create, kind string) {
 	}
 	head.Name = p.relationName()
 	return head, kind
+}
+
+func (p *parser) refuseIndex(verb string) {
+	if p.tok.is("INDEX") || p.tok.is("UNIQUE") && p.peek().is("INDEX") {
+		p.fail(p.tok.Pos, verb+" INDEX is not supported", "views index themselves, and a table's PRIMARY KEY keeps its rows unique")
+	}
+}
+
+// refuseConstraint names the constraints that a table cannot have.
+func (p *parser) refuseConstraint() {
+	if p.tok.is("UNIQUE") || p.tok.is("CHECK") || p.tok.is("FOREIGN") && p.peek().is("KEY") {
+		p.fail(p.tok.Pos, "a "+p.tok.key+" constraint is not supported", "the constraints are PRIMARY KEY and NOT NULL")
+	}
 }
 
 func (p *parser) create(at Pos) Stmt {
@@ -44,6 +58,10 @@ func (p *parser) createTable(head Create) Stmt {
 		s.Query = p.query()
 	} else {
 		bracketed(p, func() bool {
+			if p.accept("CONSTRAINT") {
+				p.name()
+			}
+			p.refuseConstraint()
 			if s.PrimaryKey == nil && p.phrase("PRIMARY", "KEY") {
 				s.PrimaryKey = p.names()
 			} else {
@@ -70,7 +88,10 @@ func (p *parser) columnDef() ColumnDef {
 			c.PrimaryKey = true
 		case p.phrase("NOT", "NULL"):
 			c.NotNull = true
+		case p.tok.is("REFERENCES"):
+			p.refuse("REFERENCES")
 		case !p.accept("NULL"):
+			p.refuseConstraint()
 			return c
 		}
 	}

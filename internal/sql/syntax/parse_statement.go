@@ -6,6 +6,13 @@ func (p *parser) statement() Stmt {
 	}
 	defer p.ascend(p.descend())
 	at := p.tok.Pos
+	if p.accept("TRUNCATE") {
+		p.accept("TABLE")
+		return &Delete{Pos: at, Table: &TableRef{Name: p.relationName()}}
+	}
+	if p.tok.is("ALTER") {
+		p.refuse("ALTER")
+	}
 	switch p.expectAny("SELECT", "CREATE", "INSERT", "UPDATE", "DELETE", "DROP", "EXPLAIN", "INTERMITTENT") {
 	case "CREATE":
 		return p.create(at)
@@ -18,7 +25,7 @@ func (p *parser) statement() Stmt {
 	case "DROP":
 		return p.drop(at)
 	case "EXPLAIN":
-		return &Explain{Pos: at, Analyze: p.accept("ANALYZE"), Stmt: p.statement()}
+		return p.explain(at)
 	default:
 		return p.intermittent(at)
 	}
@@ -31,28 +38,68 @@ func (p *parser) insert(at Pos) Stmt {
 	}
 	p.expect("INTO")
 	s.Table = p.relationName()
-	if p.tok.is("(") && !p.atSubquery() {
-		s.Columns = p.names()
+	if s.ByName = p.acceptPair("BY", "NAME"); !s.ByName {
+		p.acceptPair("BY", "POSITION")
+		if p.tok.is("(") && !p.atSubquery() {
+			s.Columns = p.names()
+		}
 	}
-	s.Query = p.query()
-	if p.tok.is("ON") {
-		p.fail(p.tok.Pos, "ON CONFLICT is not supported", "write INSERT OR REPLACE or INSERT OR IGNORE")
+	if s.Columns != nil || s.ByName || !p.phrase("DEFAULT", "VALUES") {
+		s.Query = p.query()
+	}
+	if s.OnConflict == "" && p.phrase("ON", "CONFLICT") {
+		p.onConflict(s)
+	}
+	p.refuseReturning()
+	return s
+}
+
+func (p *parser) onConflict(s *Insert) {
+	if p.tok.is("(") {
+		s.Target = p.names()
+	}
+	p.expect("DO")
+	if s.OnConflict = "IGNORE"; p.expectAny("NOTHING", "UPDATE") == "UPDATE" {
+		s.OnConflict, s.Set = "UPDATE", p.assignments()
+	}
+	if p.tok.is("WHERE") {
+		p.refuse("ON CONFLICT with WHERE")
+	}
+}
+
+func (p *parser) refuseReturning() {
+	if p.tok.is("RETURNING") {
+		p.refuse("RETURNING")
+	}
+}
+
+func (p *parser) explain(at Pos) Stmt {
+	s := &Explain{Pos: at, Analyze: p.accept("ANALYZE")}
+	alone := p.peek().kind == tokenEnd || p.peek().is(";")
+	if p.tok.isName() && alone || p.phrase("MATERIALIZED", "VIEW") || p.accept("VIEW") {
+		s.Name = p.relationName()
+	} else {
+		s.Stmt = p.statement()
 	}
 	return s
 }
 
-func (p *parser) update(at Pos) Stmt {
-	s := &Update{Pos: at, Table: p.tableRef()}
+func (p *parser) assignments() []Assignment {
 	p.expect("SET")
-	s.Set = list(p, func() Assignment {
+	return list(p, func() Assignment {
 		column := p.name()
 		p.expect("=")
 		return Assignment{Column: column, Value: p.value()}
 	})
+}
+
+func (p *parser) update(at Pos) Stmt {
+	s := &Update{Pos: at, Table: p.tableRef(), Set: p.assignments()}
 	if p.accept("FROM") {
 		s.From = p.tables()
 	}
 	s.Where = p.clause("WHERE")
+	p.refuseReturning()
 	return s
 }
 
@@ -63,10 +110,12 @@ func (p *parser) delete(at Pos) Stmt {
 		s.Using = p.tables()
 	}
 	s.Where = p.clause("WHERE")
+	p.refuseReturning()
 	return s
 }
 
 func (p *parser) drop(at Pos) Stmt {
+	p.refuseIndex("DROP")
 	s := &Drop{Pos: at, Kind: "VIEW"}
 	if !p.phrase("MATERIALIZED", "VIEW") {
 		s.Kind = p.expectAny("STREAM", "TABLE", "VIEW", "ALERT", "CONSTRAINT")
