@@ -1,5 +1,5 @@
 // Package aggfunc holds the aggregate functions. To add one, write a State in a
-// file of its own and list it in functions.
+// file of its own and list it in functions, or a formula and list it in statistics.
 //
 // A result must depend only on the weighted rows that a group holds, never on
 // their order or on rows that came and went.
@@ -51,6 +51,16 @@ var functions = map[string]constructor{
 	"arg_max":      newPick,
 	"arg_min_null": newPick,
 	"arg_max_null": newPick,
+
+	"quantile_cont": newQuantile,
+	"quantile_disc": newQuantile,
+	"mode":          newMode,
+	"string_agg":    newConcat,
+	"sum_interval":  newIntervalSum,
+	"avg_interval":  newIntervalSum,
+	"avg_timestamp": newTimestampAvg,
+
+	"approx_count_distinct": newSketches,
 }
 
 // New returns each call's state. With appendOnly, no weight is ever negative.
@@ -60,6 +70,9 @@ func New(calls []plan.Call, appendOnly bool) ([]State, error) {
 	states := make([]State, len(calls))
 	for i, call := range calls {
 		construct := functions[call.Func]
+		if _, ok := statistics[call.Func]; ok {
+			construct = newMoments
+		}
 		if construct == nil {
 			return nil, fmt.Errorf("the aggregate function %s is not supported", call.Func)
 		}
