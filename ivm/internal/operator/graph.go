@@ -152,6 +152,8 @@ func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, e
 		return g.buildProject(n, needs, out)
 	case *plan.Aggregate:
 		return g.buildAggregate(n, out)
+	case *plan.Join:
+		return g.buildJoin(n, needs, out)
 	case *plan.Union:
 		return g.buildUnion(n, needs, out)
 	case *plan.Repeat:

@@ -1,0 +1,195 @@
+// Package index holds one side of a join: weighted rows, stored by column, merged
+// when they are the same, and found by group and, within a group, in order.
+//
+// A change takes three steps. Add nets it with the others, Commit makes it visible
+// to searches, and Settle frees the rows that are gone. So a row can still be read
+// between its retraction and Settle. Only new text and growth allocate.
+package index
+
+import (
+	"hash/maphash"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+// None is the id of no row.
+const None int32 = -1
+
+// Rows numbers its rows, and uses the ids of freed ones again. Callers number the groups, from 0.
+type Rows struct {
+	// Cols is indexed by id and must not be changed. The slice itself stays the same.
+	Cols []row.Vector
+
+	order     func(a, b int32) int
+	slots     []slot
+	groups    []group
+	free      []int32
+	pending   []int32
+	isPending []bool
+	textBytes int64
+
+	table    []entry // open addressing with linear probing; a power of two long
+	seed     uint64
+	textSeed maphash.Seed
+}
+
+type slot struct {
+	weight, change int64
+	group          int32 // None in a free slot
+	hash           uint32
+	// links are the children in an ordered group, and otherwise the neighbours in a ring.
+	links [2]int32
+}
+
+type group struct {
+	root int32
+	held int32 // slots, committed or not
+}
+
+// New returns an empty set. If order is nil, a group lists its rows as they were committed.
+func New(schema row.Schema, order func(a, b int32) int) *Rows {
+	return &Rows{
+		Cols: row.NewBatch(schema).Cols, order: order,
+		table: make([]entry, 8), seed: rand.Uint64(), textSeed: maphash.MakeSeed(),
+	}
+}
+
+// Len returns the number of distinct rows.
+func (r *Rows) Len() int { return len(r.slots) - len(r.free) }
+
+// IDs returns a number above every id in use.
+func (r *Rows) IDs() int32 { return int32(len(r.slots)) }
+
+// Weight returns a row's committed weight, which is 0 for an id that is not in use.
+func (r *Rows) Weight(id int32) int64 {
+	if id >= r.IDs() {
+		return 0
+	}
+	return r.slots[id].weight
+}
+
+// Change returns what Commit would add to a row's weight.
+func (r *Rows) Change(id int32) int64 { return r.slots[id].change }
+
+// Group returns a row's group.
+func (r *Rows) Group(id int32) int32 { return r.slots[id].group }
+
+// Holds reports whether a group has any row, committed or not.
+func (r *Rows) Holds(g int32) bool { return int(g) < len(r.groups) && r.groups[g].held > 0 }
+
+// Pending lists the rows that were added to since the last Settle. The caller may reorder them.
+func (r *Rows) Pending() []int32 { return r.pending }
+
+// Add adds weight to the change of row i of cols in a group, and returns its id.
+func (r *Rows) Add(g int32, cols []row.Vector, i int, weight int64) int32 {
+	hash := r.hash(g, cols, i)
+	e := r.probe(hash, g, cols, i)
+	id := e.id
+	if e.hash == 0 {
+		id = r.allocate(g, hash, cols, i)
+		if *e = (entry{hash, id}); r.Len() > len(r.table)/4*3 {
+			r.growTable()
+		}
+	}
+	r.slots[id].change += weight
+	r.markPending(id)
+	return id
+}
+
+// Remove takes a committed row out of searches, whatever its weight. Settle frees it.
+func (r *Rows) Remove(id int32) {
+	r.slots[id].change = -r.slots[id].weight
+	r.markPending(id)
+	r.Commit(id)
+}
+
+func (r *Rows) markPending(id int32) {
+	if !r.isPending[id] {
+		r.isPending[id], r.pending = true, append(r.pending, id)
+	}
+}
+
+func (r *Rows) allocate(g int32, hash uint32, cols []row.Vector, i int) (id int32) {
+	if last := len(r.free) - 1; last >= 0 {
+		id, r.free = r.free[last], r.free[:last]
+	} else {
+		id, r.slots, r.isPending = r.IDs(), extended(r.slots), extended(r.isPending)
+	}
+	for int(g) >= len(r.groups) {
+		r.groups = append(r.groups, group{root: None})
+	}
+	r.groups[g].held++
+	r.slots[id] = slot{group: g, hash: hash}
+	for c := range cols {
+		r.store(&r.Cols[c], id, &cols[c], i)
+	}
+	return id
+}
+
+// extended adds a zero element. It grows by half, since append's quarter copies a large index too often.
+func extended[T any](s []T) []T {
+	if len(s) == cap(s) {
+		s = slices.Grow(s, len(s)/2+1)
+	}
+	var zero T
+	return append(s, zero)
+}
+
+// Commit adds a row's change to its weight. Searches find it while that is positive.
+func (r *Rows) Commit(id int32) {
+	s := &r.slots[id]
+	before := s.weight
+	s.weight, s.change = before+s.change, 0
+	switch {
+	case before <= 0 && s.weight > 0:
+		r.link(id)
+	case before > 0 && s.weight <= 0:
+		r.unlink(id)
+	}
+}
+
+// Settle frees the pending rows, all committed by now, that have no weight. It names each group that this empties.
+func (r *Rows) Settle(emptied func(group int32)) {
+	for _, id := range r.pending {
+		r.isPending[id] = false
+		if s := &r.slots[id]; s.weight == 0 {
+			g := s.group
+			r.release(id)
+			if r.groups[g].held--; r.groups[g].held == 0 {
+				emptied(g)
+			}
+		}
+	}
+	if r.pending = r.pending[:0]; cap(r.pending) > 4*row.BatchRows {
+		r.pending = nil
+	}
+	if r.Len() == 0 && len(r.slots) > 4*row.BatchRows {
+		for c := range r.Cols {
+			r.Cols[c] = row.Vector{Type: r.Cols[c].Type}
+		}
+		r.slots, r.groups, r.free, r.isPending, r.table = nil, nil, nil, nil, make([]entry, 8)
+	}
+}
+
+func (r *Rows) release(id int32) {
+	r.deleteEntry(id)
+	for c := range r.Cols {
+		if texts := r.Cols[c].Texts; len(texts) > 0 {
+			r.textBytes -= int64(len(texts[id]))
+			texts[id] = ""
+		}
+	}
+	r.slots[id].group, r.free = None, append(r.free, id)
+}
+
+// Bytes estimates the memory in use.
+func (r *Rows) Bytes() int64 {
+	total := r.textBytes + 33*int64(cap(r.slots)) + 8*int64(cap(r.groups)+len(r.table)) + 4*int64(cap(r.free)+cap(r.pending))
+	for c := range r.Cols {
+		v := &r.Cols[c]
+		total += 8*int64(cap(v.Ints)+cap(v.Floats)) + 16*int64(cap(v.Texts)) + int64(cap(v.Nulls))
+	}
+	return total
+}
