@@ -28,6 +28,7 @@ type binder struct {
 	references map[*expr.Expr]*syntax.ColumnRef
 	sizes      map[*expr.Expr]size
 	terms      int
+	nesting
 }
 
 func newBinder(c *catalog.Catalog, source syntax.Statement) *binder {

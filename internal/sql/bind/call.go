@@ -6,35 +6,29 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
-	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 	"github.com/crocoedge/crocoedge/internal/suggest"
 )
 
-var (
-	// clockWords need no brackets.
-	clockWords     = []string{"current_timestamp", "current_date", "localtimestamp"}
-	clockFunctions = append([]string{"now", "today", "get_current_timestamp", "transaction_timestamp"}, clockWords...)
-	// missingAggregates are refused by name, since a spelling hint would mislead.
-	missingAggregates = strings.Fields(`any_value approx_count_distinct approx_quantile arg_max arg_min argmax argmin
-		array_agg bool_and bool_or corr count_if covar_pop covar_samp first group_concat last list max_by median
-		min_by mode percentile_cont product quantile quantile_cont quantile_disc regr_avgx regr_avgy regr_count
-		regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy stddev stddev_pop stddev_samp string_agg
-		var_pop var_samp variance`)
-)
+// missingAggregates are refused by name, since a spelling hint would mislead.
+var missingAggregates = strings.Fields("approx_quantile array_agg bit_and bit_or bit_xor entropy histogram kurtosis list mad product skewness")
 
 func (b *binder) call(c clause, e *syntax.Call) *expr.Expr {
 	switch {
+	case slices.Contains(missingAggregates, e.Func) && !slices.Contains(aggregates, e.Func):
+		b.fail(e, "the aggregate %s is not supported", e.Func)
 	case e.Over != nil:
-		b.refuse(e.Over, "a window function (OVER)")
-	case slices.Contains(missingAggregates, e.Func):
-		b.refuse(e, "the aggregate "+e.Func)
+		return b.over(c, e)
 	case slices.Contains(aggregates, e.Func):
-		return b.aggregate(c, e)
+		return b.ownAggregate(c, e)
+	case slices.Contains(windowFunctions, e.Func):
+		b.failHint(e, "add OVER (ORDER BY ...)", "%s is a window function", e.Func)
+	case e.Func == "unnest" || e.Func == "range" || e.Func == "generate_series":
+		b.failHint(e, "join with range(...) in FROM, or use hop_bucket for hopping windows", "there are no lists, so %s cannot be used here", e.Func)
 	}
 	bound, err := b.scalar(c, e)
 	if errors.Is(err, expr.ErrUnknownFunction) {
-		known := slices.Concat(aggregates, expr.Functions(), clockFunctions)
+		known := slices.Concat(aggregates, expr.Functions(), clockFunctions, windowFunctions, []string{"hop_bucket"})
 		b.failHint(e, suggest.Hint(e.Func, known), "unknown function %q", e.Func)
 	}
 	b.check(e, err)
@@ -49,7 +43,10 @@ func (b *binder) scalar(c clause, e *syntax.Call) (*expr.Expr, error) {
 		if len(e.Args) > 0 {
 			b.fail(e.Args[0], "%s takes no arguments", e.Func)
 		}
-		return b.clock(e, e.Func+"()"), nil
+		return b.clock(c, e, e.Func+"()"), nil
+	}
+	if e.Func == "hop_bucket" {
+		return b.hopBucket(c, e), nil
 	}
 	if len(e.Args) == 1 && isStar(e.Args[0]) && !slices.Contains(expr.Functions(), e.Func) {
 		return nil, expr.ErrUnknownFunction
@@ -62,18 +59,4 @@ func (b *binder) scalar(c clause, e *syntax.Call) (*expr.Expr, error) {
 func isStar(e syntax.Expr) bool {
 	_, ok := e.(*syntax.Star)
 	return ok
-}
-
-func timestampConst(micros int64) *expr.Expr { return expr.Const(row.TimestampValue(micros)) }
-
-// clock returns the query's time, or its date.
-func (b *binder) clock(at place, name string) *expr.Expr {
-	if b.now == nil {
-		b.failHint(at, "use it in a query, or use the stream's _arrival column",
-			"%s in a view, stream or alert%s", name, notSupported)
-	}
-	if name == "today()" || strings.HasPrefix(name, "current_date") {
-		return expr.Const(row.DateValue(row.FloorDiv(b.now.Value.I, row.Day)))
-	}
-	return b.now
 }

@@ -70,7 +70,7 @@ func (b *binder) expr(c clause, e syntax.Expr) *expr.Expr {
 		return b.negate(e, e.Not, b.apply(e, "and", b.apply(e, ">=", args[0], args[1]), b.apply(e, "<=", args[0], args[2])))
 	case *syntax.In:
 		if e.Query != nil {
-			b.refuse(e.Query, "IN with a subquery")
+			return b.negate(e, e.Not, b.anyOf(c, e, e.Operand, "=", e.Query))
 		}
 		return b.negate(e, e.Not, b.apply(e, "in", append(b.exprs(c, e.Operand), b.exprs(c, e.List...)...)...))
 	case *syntax.Like:
@@ -84,12 +84,9 @@ func (b *binder) expr(c clause, e syntax.Expr) *expr.Expr {
 	case *syntax.Call:
 		return b.call(c, e)
 	case *syntax.Subquery:
-		if e.Exists {
-			b.refuse(e, "EXISTS")
-		}
-		b.refuse(e, "a subquery in an expression")
+		return b.subquery(c, e)
 	case *syntax.Quantified:
-		b.refuse(e, "a comparison with ANY or ALL")
+		return b.quantified(c, e)
 	case *syntax.Row:
 		b.refuse(e, "a list of values in brackets")
 	case *syntax.Star:

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,21 +16,28 @@ import (
 // the keys are known.
 type grouping struct {
 	keys      []*expr.Expr
+	keyNames  []string
 	calls     []plan.Call
 	callNames []string
 }
 
 func (s *scope) hasAggregate(e *expr.Expr) bool { return readsFrom(e, len(s.columns)) }
 
-func (g *grouping) addKey(key *expr.Expr) {
-	if indexOf(g.keys, key) < 0 {
-		g.keys = append(g.keys, key)
+// addKey names a key after the select item that computes it, if there is one.
+func (s *selection) addKey(key *expr.Expr) {
+	if indexOf(s.keys, key) >= 0 {
+		return
 	}
+	name := ""
+	if i := indexOf(expressionsOf(s.outputs), key); i >= 0 && key.Kind != expr.KindColumn {
+		name = s.outputs[i].name
+	}
+	s.keys, s.keyNames = append(s.keys, key), append(s.keyNames, name)
 }
 
 func (b *binder) groupBy(s *selection, e *syntax.Select) {
 	for _, o := range s.outputs {
-		if e.GroupAll && !s.hasAggregate(o.expr) && readsFrom(o.expr, 0) {
+		if e.GroupAll && !s.hasAggregate(o.expr) && !holds(o.expr, windowValue) && readsFrom(o.expr, 0) {
 			s.addKey(o.expr)
 		}
 	}
@@ -44,26 +52,27 @@ func (b *binder) groupBy(s *selection, e *syntax.Select) {
 			s.addKey(b.typed(item, b.whole(clause{scope: s.scope, name: "GROUP BY"}, item)))
 		case s.hasAggregate(s.outputs[index].expr):
 			b.fail(item, "column %d is an aggregate, which is not allowed in GROUP BY", index+1)
+		case holds(s.outputs[index].expr, windowValue):
+			b.fail(item, "column %d is a window function, which is not allowed in GROUP BY", index+1)
 		default:
 			s.addKey(s.outputs[index].expr)
 		}
 	}
 }
 
-// node returns the operator that groups input, whose columns are those of s.
-func (g *grouping) node(input plan.Node, s *scope) *plan.Aggregate {
-	node := &plan.Aggregate{Input: input, Keys: g.keys, Calls: g.calls}
-	for i, key := range g.keys {
-		name := fmt.Sprintf("key%d", i+1)
-		if key.Kind == expr.KindColumn {
-			name = s.columns[key.Column].Name
-		}
-		node.Columns = append(node.Columns, row.Column{Name: name, Type: key.Type})
+// group returns the operator that groups the stage's rows.
+func (s *stage) group(g *grouping) *plan.Aggregate {
+	resolved := each(g.keys, s.resolve)
+	calls := each(g.calls, func(call plan.Call) plan.Call { return callWith(call, s.resolve) })
+	keys := named(s.node, resolved)
+	for i, name := range g.keyNames {
+		keys[i].name = cmp.Or(name, keys[i].name)
 	}
-	for i, call := range g.calls {
-		node.Columns = append(node.Columns, row.Column{Name: g.callNames[i], Type: call.Type})
+	var results row.Schema
+	for i, call := range calls {
+		results = append(results, row.Column{Name: g.callNames[i], Type: call.Type})
 	}
-	return node
+	return groupedBy(s.node, keys, calls, results)
 }
 
 // regroup rewrites an expression to read the output of the selection's Aggregate.

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
 )
 
 const (
@@ -13,6 +14,12 @@ const (
 	maxHeight = 1000
 	// textBytesPerTerm makes long text count, since constants are folded while binding.
 	textBytesPerTerm = 16
+	// maxRelations limits a statement's SELECT blocks and the relations that they read.
+	maxRelations = 2000
+	// maxOperators limits a plan, with the views that it reads, and maxWidth the columns that
+	// subqueries and window functions bring one of its operators to.
+	maxOperators = 10_000
+	maxWidth     = 2 * maxColumns
 )
 
 type size struct{ terms, height int }
@@ -55,5 +62,35 @@ func (b *binder) keep(at place, e *expr.Expr) *expr.Expr {
 func (b *binder) limitCount(at place, count int, what string) {
 	if count > maxColumns {
 		b.fail(at, "there are more than %d %s", maxColumns, what)
+	}
+}
+
+func (b *binder) countRelation(at place) {
+	if b.relations++; b.relations > maxRelations {
+		b.fail(at, "the statement has more than %d queries and relations", maxRelations)
+	}
+}
+
+// countCopy counts an operator of which a statement's text does not bound the number.
+func (b *binder) countCopy(at place) {
+	b.copies++
+	b.limitOperators(at, b.copies)
+}
+
+func (b *binder) limitPlan(at place, root plan.Node) {
+	count := 0
+	plan.Walk(root, func(plan.Node) { count++ })
+	b.limitOperators(at, count)
+}
+
+func (b *binder) limitOperators(at place, count int) {
+	if count > maxOperators {
+		b.fail(at, "the plan has more than %d operators", maxOperators)
+	}
+}
+
+func (b *binder) limitWidth(at place, node plan.Node) {
+	if widthOf(node) > maxWidth {
+		b.fail(at, "with its subqueries and window functions, the query has more than %d columns", maxWidth)
 	}
 }

@@ -65,7 +65,17 @@ func (n *namer) expr(e syntax.Expr) {
 	case *syntax.Between:
 		n.put(pick(e.Not, "(NOT (", "("), e.Operand, " BETWEEN ", e.Low, " AND ", e.High, pick(e.Not, "))", ")"))
 	case *syntax.In:
-		n.put("(", e.Operand, pick(e.Not, " NOT IN (", " IN ("), e.List, "))")
+		if e.Query != nil {
+			n.put(pick(e.Not, "(NOT (", "("), e.Operand, " = ANY(", queryName(e.Query), pick(e.Not, ")))", "))"))
+		} else {
+			n.put("(", e.Operand, pick(e.Not, " NOT IN (", " IN ("), e.List, "))")
+		}
+	case *syntax.Quantified:
+		n.put("(", e.Operand, " ", e.Op, pick(e.All, " ALL(", " ANY("), queryName(e.Query), "))")
+	case *syntax.Subquery:
+		n.put(pick(e.Exists, "EXISTS(", "("), queryName(e.Query), ")")
+	case *syntax.Row:
+		n.put("(", e.Items, ")")
 	case *syntax.Like:
 		n.like(e)
 	case *syntax.Case:
@@ -162,8 +172,45 @@ func (n *namer) call(e *syntax.Call) {
 		"year", "quarter", "month", "week", "day", "hour", "minute", "second"}, e.Func):
 		n.put(pick(e.Special, "main.", ""), fmt.Sprintf("%q(", e.Func), e.Args, ")")
 	default:
-		n.put(pick(e.Special, "main.", ""), e.Func, "(", e.Args, ")")
+		n.put(pick(e.Special, "main.", ""), e.Func, pick(e.Distinct, "(DISTINCT ", "("), e.Args)
+		n.orderBy(" ", e.OrderBy)
+		n.put(pick(e.IgnoreNulls, " IGNORE NULLS)", ")"))
 	}
+	if e.Filter != nil {
+		n.put(" FILTER (WHERE ", e.Filter, ")")
+	}
+	if e.Over != nil {
+		n.over(e.Over)
+	}
+}
+
+func (n *namer) orderBy(before string, items []syntax.OrderItem) {
+	for i, item := range items {
+		n.put(pick(i > 0, ", ", before+"ORDER BY "), item.Expr, pick(item.Descending, " DESC", ""), pick(item.NullsFirst, " NULLS FIRST", ""))
+	}
+}
+
+func (n *namer) over(w *syntax.Window) {
+	n.put(" OVER (")
+	start := n.Len()
+	gap := func() string { return pick(n.Len() > start, " ", "") }
+	if n.put(w.Base.Text); w.PartitionBy != nil {
+		n.put(gap(), "PARTITION BY ", w.PartitionBy)
+	}
+	if n.orderBy(gap(), w.OrderBy); w.Frame != nil {
+		n.put(gap(), w.Frame.Unit)
+		for i, edge := range []syntax.FrameBound{w.Frame.Start, w.Frame.End} {
+			unbounded := edge.Offset == nil && edge.Side != "CURRENT ROW"
+			n.put(pick(i == 0, " BETWEEN ", " AND "), edge.Offset, pick(unbounded, "UNBOUNDED ", pick(edge.Offset != nil, " ", "")), edge.Side)
+		}
+	}
+	n.put(")")
+}
+
+// queryName is the start of a subquery as it was written, on one line.
+func queryName(q *syntax.Query) string {
+	const longest = 200
+	return strings.Join(strings.Fields(shortened(q.Text, longest)), " ")
 }
 
 func duckType(name string) string {

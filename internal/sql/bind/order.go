@@ -16,7 +16,7 @@ func (b *binder) orderBy(s *selection, items []syntax.OrderItem) []plan.SortKey 
 	for _, item := range items {
 		key := plan.SortKey{Descending: item.Descending, NullsFirst: item.NullsFirst}
 		if !isStar(item.Expr) {
-			key.Column = b.sortColumn(s, item.Expr)
+			key.Column = b.sortColumn(s, item.Expr, "ORDER BY")
 			keys = append(keys, key)
 			b.limitCount(item.Expr, len(keys), "sort keys")
 			continue
@@ -29,23 +29,23 @@ func (b *binder) orderBy(s *selection, items []syntax.OrderItem) []plan.SortKey 
 }
 
 // sortColumn returns the output to sort by. Here a bare alias beats a column of the same name.
-func (b *binder) sortColumn(s *selection, e syntax.Expr) int {
-	if index := b.ordinal(e, "ORDER BY", s.width); index >= 0 {
+func (b *binder) sortColumn(s *selection, e syntax.Expr, clauseName string) int {
+	if index := b.ordinal(e, clauseName, s.width); index >= 0 {
 		return index
 	}
 	switch e := e.(type) {
 	case *syntax.Literal:
-		b.failHint(e, "write a column's name without single quotes, or its position", "ORDER BY a constant has no effect")
+		b.failHint(e, "write a column's name without single quotes, or its position", "%s a constant has no effect", clauseName)
 	case *syntax.ColumnRef:
 		if alias := s.alias(e); alias != nil {
 			return s.outputFor(e.Pos, b.typed(e, alias))
 		}
-		named := slices.IndexFunc(s.outputs, func(o output) bool { return strings.EqualFold(o.name, e.Column.Text) })
+		named := slices.IndexFunc(s.outputs[:s.width], func(o output) bool { return strings.EqualFold(o.name, e.Column.Text) })
 		if named >= 0 && e.Table.Text == "" {
 			return named
 		}
 	}
-	return s.outputFor(e.At(), b.typed(e, b.whole(clause{scope: s.scope, name: "ORDER BY", grouping: &s.grouping}, e)))
+	return s.outputFor(e.At(), b.typed(e, b.whole(s.late(clauseName), e)))
 }
 
 // outputFor returns the index of the output that computes e, adding one if need be.
@@ -92,13 +92,4 @@ func (b *binder) rowCount(e syntax.Expr, clauseName string, absent int64) int64 
 		b.fail(e, "%s cannot be negative", clauseName)
 	}
 	return count.I
-}
-
-func (b *binder) refuseLimit(q *syntax.Query, where string) {
-	if q.Limit != nil {
-		b.refuse(q.Limit, "LIMIT in "+where)
-	}
-	if q.Offset != nil {
-		b.refuse(q.Offset, "OFFSET in "+where)
-	}
 }

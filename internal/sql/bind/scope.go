@@ -17,11 +17,16 @@ type scope struct {
 	columns []scopeColumn
 	// aliases are the select list's, as far as it has been bound.
 	aliases []output
+	windows map[string]*syntax.Window
+	// inQuery allows what only a query can compute: subqueries, names of enclosing queries and a moving now().
+	inQuery bool
 }
 
 type scopeColumn struct {
 	row.Column
 	table string
+	// merged means that USING has put another column in its place, so that it needs its table's name.
+	merged bool
 }
 
 // clause says what an expression may use in the place where it stands.
@@ -32,6 +37,8 @@ type clause struct {
 	grouping *grouping
 	// aliasOverUngrouped lets an alias hide a column that is not a group key, as in HAVING.
 	aliasOverUngrouped bool
+	// windowed allows window functions.
+	windowed bool
 }
 
 func newScope(table string, schema row.Schema) *scope {
@@ -45,7 +52,10 @@ func newScope(table string, schema row.Schema) *scope {
 func (s *scope) column(index int) *expr.Expr { return expr.Column(index, s.columns[index].Type) }
 
 func (c scopeColumn) in(table syntax.Name) bool {
-	return table.Text == "" || strings.EqualFold(c.table, table.Text)
+	if table.Text == "" {
+		return !c.merged
+	}
+	return strings.EqualFold(c.table, table.Text)
 }
 
 // alias returns the latest select item that has the name, or nil.
@@ -64,7 +74,7 @@ func (b *binder) findColumn(s *scope, ref *syntax.ColumnRef) int {
 	for i, c := range s.columns {
 		if c.in(ref.Table) && strings.EqualFold(c.Name, ref.Column.Text) {
 			if found >= 0 {
-				b.failHint(ref, "give the columns different names with AS", "the column name %q is ambiguous", c.Name)
+				b.ambiguous(ref, s.columns[found], c)
 			}
 			found = i
 		}
@@ -72,8 +82,42 @@ func (b *binder) findColumn(s *scope, ref *syntax.ColumnRef) int {
 	return found
 }
 
-// columnRef resolves a name to a column, else an alias, else a word such as current_date.
+func (b *binder) ambiguous(ref *syntax.ColumnRef, first, second scopeColumn) {
+	hint := "give the columns or their relations different names with AS"
+	if first.table != "" && second.table != "" && !strings.EqualFold(first.table, second.table) {
+		name := syntax.QuoteName(second.Name)
+		hint = fmt.Sprintf("write %s.%s or %s.%s", syntax.QuoteName(first.table), name, syntax.QuoteName(second.table), name)
+	}
+	b.failHint(ref, hint, "the column name %q is ambiguous", second.Name)
+}
+
+// columnRef resolves a name in its own query, else in the nearest one around it, else as a word such as current_date.
 func (b *binder) columnRef(c clause, ref *syntax.ColumnRef) *expr.Expr {
+	if e := b.lookUp(c, ref); e != nil {
+		return e
+	}
+	if c.inQuery {
+		for _, f := range slices.Backward(b.frames) {
+			if e := b.lookUp(f.clause, ref); e != nil {
+				return b.parameter(ref, f, e)
+			}
+		}
+	}
+	if name := fold(ref.Column.Text); ref.Table.Text == "" && slices.Contains(clockWords, name) {
+		return b.clock(c, ref, name)
+	}
+	visible := &scope{columns: slices.Clip(c.columns), aliases: c.aliases}
+	for _, f := range slices.Backward(b.frames) {
+		if c.inQuery {
+			visible.columns = append(visible.columns, f.columns...)
+		}
+	}
+	b.unknownColumn(visible, ref)
+	return nil
+}
+
+// lookUp returns the column of that name, else the alias, else nil.
+func (b *binder) lookUp(c clause, ref *syntax.ColumnRef) *expr.Expr {
 	alias := c.alias(ref)
 	if index := b.findColumn(c.scope, ref); index >= 0 {
 		column := c.column(index)
@@ -82,24 +126,21 @@ func (b *binder) columnRef(c clause, ref *syntax.ColumnRef) *expr.Expr {
 			return column
 		}
 	}
-	if alias != nil {
-		if c.grouping == nil && c.hasAggregate(alias) {
-			b.failHint(ref, aggregateHint(c), "%q is an aggregate, which is not allowed in %s", ref.Column.Text, c.name)
-		}
-		return alias
+	switch {
+	case alias == nil:
+	case !c.windowed && holds(alias, windowValue):
+		b.failHint(ref, "QUALIFY filters on it", "%q is a window function, which is not allowed in %s", ref.Column.Text, c.name)
+	case c.grouping == nil && c.hasAggregate(alias):
+		b.failHint(ref, aggregateHint(c), "%q is an aggregate, which is not allowed in %s", ref.Column.Text, c.name)
 	}
-	if name := fold(ref.Column.Text); ref.Table.Text == "" && slices.Contains(clockWords, name) {
-		return b.clock(ref, name)
-	}
-	b.unknownColumn(c.scope, ref)
-	return nil
+	return alias
 }
 
 func (b *binder) unknownColumn(s *scope, ref *syntax.ColumnRef) {
 	b.requireTable(s, ref.Table)
 	var known []string
 	for _, c := range s.columns {
-		if c.in(ref.Table) && c.Name != "" {
+		if c.in(ref.Table) && c.Name != "" && !slices.Contains(known, c.Name) {
 			known = append(known, c.Name)
 		}
 	}

@@ -14,102 +14,95 @@ import (
 type selection struct {
 	*scope
 	grouping
-	// The first width outputs are the result; the rest are only sorted by.
+	// The first width outputs are the result; the rest are only sorted by, or are keys of DISTINCT ON.
 	outputs []output
 	width   int
+
+	where, having, qualify *expr.Expr
+	order                  []plan.SortKey
+	distinctOn             []int
 }
 
 type output struct {
 	syntax.Pos
 	name string
 	expr *expr.Expr
+	// untyped marks a bare NULL, which takes the type of the other side of a set operation.
+	untyped bool
 }
 
-func (b *binder) query(q *syntax.Query) *plan.Query {
-	bound, _ := b.queryWithOutputs(q, true)
-	return bound
+// late returns a clause that is computed after grouping, and may use window functions.
+func (s *selection) late(name string) clause {
+	return clause{scope: s.scope, name: name, grouping: &s.grouping, windowed: true}
 }
 
-// queryWithOutputs also says where each column of the result was written.
-// Unless ordered is set, ORDER BY is checked and leaves nothing in the plan.
-func (b *binder) queryWithOutputs(q *syntax.Query, ordered bool) (*plan.Query, []output) {
-	q = b.unbracket(q)
-	switch body := q.Body.(type) {
-	case *syntax.SetOperation:
-		b.refuse(body, body.Op)
-	case *syntax.Values:
-		b.refuse(body, "VALUES")
+func (b *binder) selectBlock(e *syntax.Select, from input, orderBy []syntax.OrderItem, ordered bool) (*plan.Query, []output) {
+	s := &selection{scope: &scope{columns: from.scope.columns, inQuery: true, windows: b.namedWindows(e.Windows)}}
+	b.selectClauses(s, e)
+	resultCalls, resultOutputs := len(s.calls), len(s.outputs)
+	s.order = b.orderBy(s, orderBy)
+
+	grouped := e.GroupBy != nil || s.keys != nil || s.calls != nil || s.having != nil
+	if grouped {
+		b.regroupAll(s, e)
 	}
-	bound, outputs := b.selectBlock(q.Body.(*syntax.Select), q.OrderBy, ordered)
-	bound.Limit, bound.Offset = b.rowCount(q.Limit, "LIMIT", plan.NoLimit), b.rowCount(q.Offset, "OFFSET", 0)
-	return bound, outputs
+	if !ordered && e.DistinctOn == nil {
+		s.order, s.outputs, s.calls = nil, s.outputs[:resultOutputs], s.calls[:resultCalls]
+	} else if !grouped && s.order == nil && (!e.Distinct || e.DistinctOn != nil) {
+		s.order = s.inheritOrder(from.order)
+	}
+
+	rows := b.stage(e, from.node)
+	rows.where(conjuncts(s.where))
+	if grouped {
+		rows = b.stage(e, rows.group(&s.grouping))
+		rows.where(conjuncts(s.having))
+	}
+	rows.windowsAndQualify(expressionsOf(s.outputs), conjuncts(s.qualify))
+	for i, o := range s.outputs {
+		if s.outputs[i].expr = rows.resolve(o.expr); o.name == "" {
+			s.outputs[i].name = label(rows.node.Schema(), s.outputs[i].expr)
+		}
+	}
+	return &plan.Query{Root: b.selected(rows.node, s, e), Width: s.width, Order: s.order}, s.outputs[:s.width]
 }
 
-// unbracket merges (SELECT ...) with the ORDER BY and LIMIT that follow it.
-func (b *binder) unbracket(q *syntax.Query) *syntax.Query {
-	if q.With != nil {
-		b.refuse(q, "WITH (a common table expression)")
-	}
-	inner, ok := q.Body.(*syntax.Query)
-	if !ok {
-		return q
-	}
-	merged := *b.unbracket(inner)
-	if q.OrderBy == nil && q.Limit == nil && q.Offset == nil {
-		return &merged
-	}
-	b.refuseLimit(&merged, "a subquery")
-	merged.Limit, merged.Offset = q.Limit, q.Offset
-	if q.OrderBy != nil {
-		merged.OrderBy = q.OrderBy
-	}
-	return &merged
-}
-
-func (b *binder) selectBlock(e *syntax.Select, orderBy []syntax.OrderItem, ordered bool) (*plan.Query, []output) {
-	input := b.from(e.From)
-	b.refuseSelectClauses(e)
-	s := &selection{scope: input.scope}
+func (b *binder) selectClauses(s *selection, e *syntax.Select) {
 	b.selectList(s, e.Items)
-	node := filter(input.node, b.condition(clause{scope: s.scope, name: "WHERE"}, e.Where))
+	s.where = b.condition(clause{scope: s.scope, name: "WHERE"}, e.Where)
 	b.groupBy(s, e)
-	having := b.condition(clause{scope: s.scope, name: "HAVING", grouping: &s.grouping, aliasOverUngrouped: true}, e.Having)
-	resultCalls := len(s.calls)
-	order := b.orderBy(s, orderBy)
-
-	grouped := e.GroupBy != nil || s.keys != nil || s.calls != nil || having != nil
-	if grouped {
-		for i, o := range s.outputs {
-			s.outputs[i].expr = b.regroup(s, o, o.expr)
-		}
+	s.having = b.condition(clause{scope: s.scope, name: "HAVING", grouping: &s.grouping, aliasOverUngrouped: true}, e.Having)
+	if s.qualify = b.condition(s.late("QUALIFY"), e.Qualify); s.qualify != nil && !holds(s.qualify, windowValue) &&
+		!slices.ContainsFunc(s.outputs, func(o output) bool { return holds(o.expr, windowValue) }) {
+		b.failHint(e.Qualify, "use WHERE or HAVING", "QUALIFY needs a window function, in it or in the select list")
 	}
-	if !ordered {
-		order, input.order, s.outputs, s.calls = nil, nil, s.outputs[:s.width], s.calls[:resultCalls]
+	for _, key := range e.DistinctOn {
+		s.distinctOn = append(s.distinctOn, b.sortColumn(s, key, "DISTINCT ON"))
+		b.limitCount(key, len(s.distinctOn), "keys of DISTINCT ON")
 	}
-	if grouped {
-		if node = s.node(node, s.scope); having != nil {
-			node = filter(node, b.regroup(s, e.Having, having))
-		}
-	} else if order == nil && !e.Distinct {
-		order = s.inheritOrder(input.order)
-	}
-	if e.Distinct {
-		node = b.distinct(node, s)
-	} else {
-		node = project(node, s.outputs)
-	}
-	return &plan.Query{Root: node, Width: s.width, Order: order}, s.outputs[:s.width]
 }
 
-func (b *binder) refuseSelectClauses(e *syntax.Select) {
+func (b *binder) regroupAll(s *selection, e *syntax.Select) {
+	for i, o := range s.outputs {
+		s.outputs[i].expr = b.regroup(s, o, o.expr)
+	}
+	if s.having != nil {
+		s.having = b.regroup(s, e.Having, s.having)
+	}
+	if s.qualify != nil {
+		s.qualify = b.regroup(s, e.Qualify, s.qualify)
+	}
+}
+
+// selected computes the outputs, and applies DISTINCT.
+func (b *binder) selected(input plan.Node, s *selection, e *syntax.Select) plan.Node {
 	switch {
 	case e.DistinctOn != nil:
-		b.refuse(e.DistinctOn[0], "DISTINCT ON")
-	case e.Windows != nil:
-		b.refuse(e.Windows[0].Name, "WINDOW")
-	case e.Qualify != nil:
-		b.refuse(e.Qualify, "QUALIFY")
+		return &plan.TopK{Input: project(input, s.outputs), Partition: s.distinctOn, Order: s.order, Limit: 1}
+	case e.Distinct:
+		return b.distinct(input, s)
 	}
+	return project(input, s.outputs)
 }
 
 func (b *binder) selectList(s *selection, items []syntax.SelectItem) {
@@ -125,8 +118,8 @@ func (b *binder) selectList(s *selection, items []syntax.SelectItem) {
 }
 
 func (b *binder) selectItem(s *selection, item syntax.SelectItem) {
-	bound := b.whole(clause{scope: s.scope, name: "SELECT", grouping: &s.grouping}, item.Expr)
-	o := output{Pos: item.Expr.At(), expr: b.typed(item.Expr, bound)}
+	bound := b.whole(s.late("SELECT"), item.Expr)
+	o := output{Pos: item.Expr.At(), expr: b.typed(item.Expr, bound), untyped: bound.Type == row.Null}
 	ref, isRef := item.Expr.(*syntax.ColumnRef)
 	switch {
 	case item.Alias.Text != "":
@@ -144,16 +137,31 @@ func (b *binder) selectItem(s *selection, item syntax.SelectItem) {
 
 func (b *binder) expandStar(s *selection, star *syntax.Star) {
 	b.requireTable(s.scope, star.Table)
-	for _, name := range star.Exclude {
-		if ref := (&syntax.ColumnRef{Pos: name.Pos, Table: star.Table, Column: name}); b.findColumn(s.scope, ref) < 0 {
-			b.unknownColumn(s.scope, ref)
+	// changes holds nil for a column that is left out.
+	changes := map[string]*syntax.SelectItem{}
+	change := func(name syntax.Name, to *syntax.SelectItem) {
+		if !slices.ContainsFunc(s.columns, func(c scopeColumn) bool { return c.in(star.Table) && strings.EqualFold(c.Name, name.Text) }) {
+			b.unknownColumn(s.scope, &syntax.ColumnRef{Pos: name.Pos, Table: star.Table, Column: name})
 		}
+		if _, twice := changes[fold(name.Text)]; twice {
+			b.fail(name, "%q is excluded or replaced twice", name.Text)
+		}
+		changes[fold(name.Text)] = to
+	}
+	for _, name := range star.Exclude {
+		change(name, nil)
+	}
+	for _, item := range star.Replace {
+		change(item.Alias, &item)
 	}
 	before := len(s.outputs)
 	for i, c := range s.columns {
-		excluded := slices.ContainsFunc(star.Exclude, func(n syntax.Name) bool { return strings.EqualFold(n.Text, c.Name) })
-		if c.in(star.Table) && !c.Hidden && !excluded {
+		switch replacement, changed := changes[fold(c.Name)]; {
+		case !c.in(star.Table) || c.Hidden:
+		case !changed:
 			s.outputs = append(s.outputs, output{Pos: star.Pos, name: c.Name, expr: s.column(i)})
+		case replacement != nil:
+			b.selectItem(s, *replacement)
 		}
 	}
 	if len(s.outputs) == before {
@@ -181,20 +189,4 @@ func (b *binder) distinct(input plan.Node, s *selection) plan.Node {
 		return node
 	}
 	return project(node, outputs)
-}
-
-func filter(input plan.Node, condition *expr.Expr) plan.Node {
-	if condition == nil {
-		return input
-	}
-	return &plan.Filter{Input: input, Condition: condition}
-}
-
-func project(input plan.Node, outputs []output) *plan.Project {
-	node := &plan.Project{Input: input}
-	for _, o := range outputs {
-		node.Exprs = append(node.Exprs, o.expr)
-		node.Columns = append(node.Columns, row.Column{Name: o.name, Type: o.expr.Type})
-	}
-	return node
 }

@@ -3,7 +3,6 @@ package bind
 import (
 	"slices"
 
-	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
@@ -13,9 +12,6 @@ import (
 var viewOptions = append([]string{"priority", "partition_by"}, relationOptions...)
 
 func (b *binder) view(e *syntax.CreateView) *catalog.View {
-	if !e.Materialized {
-		b.failHint(e, "write CREATE MATERIALIZED VIEW", "a view that is not materialized%s", notSupported)
-	}
 	v := &catalog.View{Plan: b.viewPlan(e)}
 	if e.Refresh != nil {
 		v.Refresh = b.refresh(v.Plan, e.Refresh)
@@ -24,19 +20,24 @@ func (b *binder) view(e *syntax.CreateView) *catalog.View {
 		b.refuse(e.Publish, "PUBLISH TO on a view")
 	}
 	set := b.options(e.Options, viewOptions)
+	v.Retention = b.durationOption(set, "retention")
+	retention := set["retention"].Name
+	delete(set, "retention")
 	v.Relation = b.relation(e.Name, set)
 	v.Columns = v.Plan.Schema()
 	v.HighPriority = b.choice(set, "priority", "normal", "high", "low") == "high"
 	v.TimeColumn = b.partitionColumn(v.Plan, b.text(set, "partition_by"))
+	if v.Retention != 0 {
+		if v.TimeColumn < 0 {
+			v.TimeColumn = b.onlyTimeColumn(retention, v.Columns)
+		}
+		v.Plan = &plan.Retain{Input: v.Plan, Column: v.TimeColumn}
+	}
 	return v
 }
 
 func (b *binder) viewPlan(e *syntax.CreateView) plan.Node {
-	b.refuseLimit(b.unbracket(e.Query), "a view")
-	q, outputs := b.queryWithOutputs(e.Query, false)
-	if len(plan.Scans(q.Root)) == 0 {
-		b.failHint(e.Query, "add FROM", "a view must read a stream")
-	}
+	root, outputs := b.unordered(e.Query)
 	for i, name := range e.Columns {
 		if i >= len(outputs) {
 			b.fail(name, "there are %d names for %d columns", len(e.Columns), i)
@@ -51,56 +52,57 @@ func (b *binder) viewPlan(e *syntax.CreateView) plan.Node {
 		}
 		columns = append(columns, row.Column{Name: o.name, Type: o.expr.Type})
 	}
-	switch root := q.Root.(type) {
-	case *plan.Project:
-		root.Columns = columns
-	case *plan.Aggregate:
-		root.Columns = columns
+	if aggregate, ok := root.(*plan.Aggregate); ok {
+		aggregate.Columns = columns
+		return aggregate
 	}
-	return q.Root
-}
-
-// isGroupKey reports whether a column of node is a group key, or is computed from keys alone.
-func isGroupKey(node plan.Node, column int) bool {
-	switch node := node.(type) {
-	case *plan.Filter:
-		return isGroupKey(node.Input, column)
-	case *plan.Project:
-		return readsFrom(node.Exprs[column], 0) && onlyGroupKeys(node.Input, node.Exprs[column])
-	case *plan.Aggregate:
-		// DISTINCT over aggregates does not make keys of them.
-		return column < len(node.Keys) && (!groups(node.Input) || onlyGroupKeys(node.Input, node.Keys[column]))
+	top, ok := root.(*plan.Project)
+	if !ok {
+		top = project(root, outputsOf(root))
 	}
-	return false
+	top.Columns = columns
+	return top
 }
 
-func onlyGroupKeys(node plan.Node, e *expr.Expr) bool {
-	if e.Kind == expr.KindColumn {
-		return isGroupKey(node, e.Column)
-	}
-	return !slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return !onlyGroupKeys(node, arg) })
-}
+func isTime(c row.Column) bool { return c.Type == row.Timestamp || c.Type == row.Date }
 
-func groups(node plan.Node) bool {
-	_, ok := node.(*plan.Aggregate)
-	return ok || slices.ContainsFunc(node.Inputs(), groups)
-}
-
-// partitionColumn returns the column that named picks, else the first that could be picked, else -1.
+// partitionColumn returns the column that named picks, else the first time that is a group key, else -1.
+// A view that has no such key may name any of its times.
 func (b *binder) partitionColumn(view plan.Node, named *syntax.Literal) int {
-	columns := view.Schema()
-	var candidates []string
+	columns, roles := view.Schema(), roles(view)
+	var keys, times []string
 	for i, c := range columns {
-		if (c.Type == row.Timestamp || c.Type == row.Date) && isGroupKey(view, i) {
-			if named == nil || columns.Index(named.Text) == i {
-				return i
+		if isTime(c) {
+			if times = append(times, c.Name); roles[i] == keyRole {
+				keys = append(keys, c.Name)
 			}
-			candidates = append(candidates, c.Name)
 		}
 	}
-	if named != nil {
-		b.failHint(named, choices(named.Text, candidates),
-			"partition_by needs a TIMESTAMP or DATE column of the view that is a group key, and %q is not one", named.Text)
+	switch {
+	case named == nil && keys == nil:
+		return -1
+	case named == nil:
+		return columns.Index(keys[0])
 	}
-	return -1
+	column := columns.Index(named.Text)
+	switch {
+	case keys != nil && (column < 0 || !slices.Contains(keys, columns[column].Name)):
+		b.failHint(named, choices(named.Text, keys),
+			"partition_by needs a TIMESTAMP or DATE column of the view that is a group key, and %q is not one", named.Text)
+	case column < 0 || !isTime(columns[column]):
+		b.failHint(named, choices(named.Text, times), "partition_by needs a TIMESTAMP or DATE column of the view, and %q is not one", named.Text)
+	}
+	return column
+}
+
+// onlyTimeColumn returns the column by which a view's retention goes if nothing else picks one.
+func (b *binder) onlyTimeColumn(at place, columns row.Schema) int {
+	column := slices.IndexFunc(columns, isTime)
+	if column < 0 {
+		b.failHint(at, "select one, such as a time_bucket", "retention needs a TIMESTAMP or DATE column in the view")
+	}
+	if slices.ContainsFunc(columns[column+1:], isTime) {
+		b.failHint(at, "pick one with partition_by", "retention could go by more than one TIMESTAMP or DATE column of the view")
+	}
+	return column
 }

@@ -39,6 +39,7 @@ type Star struct {
 	Pos
 	Table   Name
 	Exclude []Name
+	Replace []SelectItem
 }
 
 // Default is DEFAULT in the place of a value.

@@ -8,6 +8,8 @@ type Query struct {
 	Body          QueryBody
 	OrderBy       []OrderItem
 	Limit, Offset Expr
+	// Text is a subquery as it was written between its brackets.
+	Text string
 }
 
 // CTE is one entry of WITH.

@@ -42,6 +42,7 @@ func peekIs(ahead lexer, keys ...string) bool { return slices.Contains(keys, ahe
 func (p *parser) subquery() *Query {
 	p.expect("(")
 	q := p.query()
+	q.Text = p.source.Text[q.Pos:p.last.end]
 	p.expect(")")
 	return q
 }
@@ -195,10 +196,23 @@ func (p *parser) selectItem() SelectItem {
 			star.Exclude = []Name{p.name()}
 		}
 	}
-	if p.tok.is("REPLACE") || p.tok.is("RENAME") {
+	if p.accept("REPLACE") {
+		if p.tok.is("(") {
+			star.Replace = bracketed(p, p.replacement)
+		} else {
+			star.Replace = []SelectItem{p.replacement()}
+		}
+	}
+	if p.tok.is("RENAME") {
 		p.refuse("* " + p.tok.key)
 	}
 	return SelectItem{Expr: star}
+}
+
+func (p *parser) replacement() SelectItem {
+	value := p.expr()
+	p.expect("AS")
+	return SelectItem{Expr: value, Alias: p.label()}
 }
 
 // alias reads an optional alias, with or without AS.
