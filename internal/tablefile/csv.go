@@ -1,6 +1,7 @@
 package tablefile
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -78,6 +79,7 @@ func isComment(fields []cell) bool {
 
 func (s *sheet) readRows(l layout, rows iter.Seq2[[]cell, error]) error {
 	var places []int
+	var last cell
 	hasHeader, count := l.named > 0 || s.header == "true", 0
 	for fields, err := range rows {
 		if count++; err == nil && count == l.skip+1 {
@@ -91,10 +93,46 @@ func (s *sheet) readRows(l layout, rows iter.Seq2[[]cell, error]) error {
 		case hasHeader && slices.EqualFunc(fields, l.first, func(a, b cell) bool { return a.text == b.text }):
 			// The header comes again where files were joined.
 			continue
+		case l.named > 0 && count == l.skip+2 && s.takeUnits(fields, places):
+			continue
 		}
 		if err := s.addFields(fields, places, l); err != nil {
 			return err
 		}
+		last = fields[max(slices.IndexFunc(fields, func(c cell) bool { return c.text != "" }), 0)]
+	}
+	return s.refuseTotal(last)
+}
+
+var unitCell = pattern(`^(?:-?|[(\[].*[)\]]|[\pL\p{Sc}°%²³/ ]{1,8})$`)
+
+// takeUnits recognises a row of units under the header: one with no key or other text, which is no valid row.
+func (s *sheet) takeUnits(fields []cell, places []int) bool {
+	units, invalid := slices.Clone(s.units), false
+	for column, place := range places {
+		if place < 0 || place >= len(fields) {
+			continue
+		}
+		c := fields[place]
+		bareWord := strings.Trim(c.text, "-") != "" && !strings.ContainsAny(c.text, "([")
+		if !unitCell().MatchString(c.text) || bareWord && (s.table.Columns[column].Type == row.Text || len(places) == 1) {
+			return false
+		}
+		units[column], invalid = cmp.Or(strings.Trim(c.text, "()[]-"), units[column]), invalid || s.fits(column, c) == 0
+	}
+	if invalid {
+		s.units = units
+	}
+	return invalid
+}
+
+var totalLabels = strings.Fields("total totals grandtotal subtotal sum summe gesamt gesamtergebnis totaal totale")
+
+// refuseTotal takes the first value of the last row. A row may really be called "total", so it is not just skipped.
+func (s *sheet) refuseTotal(label cell) error {
+	hasNumbers := slices.ContainsFunc(s.table.Columns, func(c row.Column) bool { return c.Type.Numeric() })
+	if hasNumbers && len(s.cells[0]) > 1 && slices.Contains(totalLabels, simplify(label.text)) {
+		return faultAt(label.line, "the last row, %s, looks like a spreadsheet's total; remove it or, if it is data, move it up", show(label.text))
 	}
 	return nil
 }

@@ -138,7 +138,7 @@ type jsonParser struct {
 
 // parseJSON returns a text's top-level values.
 func parseJSON(text string) ([]node, error) {
-	text = blankExtensions(text)
+	text = standardize(text)
 	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
 	p.UseNumber()
 	var values []node
@@ -205,40 +205,48 @@ func (p *jsonParser) members(m *members, depth int) error {
 	return err
 }
 
-// blankExtensions puts spaces in place of comments and trailing commas, and keeps the lines.
-func blankExtensions(text string) string {
-	data, comma := []byte(text), -1
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case c == ' ' || c == '\t' || c == '\n':
-			continue
-		case c == '#' || c == '/':
-			end := i + commentLength(text[i:])
-			for ; i < end; i++ {
-				if data[i] != '\n' {
-					data[i] = ' '
-				}
-			}
-			if i < len(data) && data[i] == '/' && commentLength(text[i:]) == 0 {
-				return string(data) // A stray slash or an open comment, which the decoder will report.
-			}
-			i--
-			continue
+// standardize rewrites comments, trailing commas and Python's NaN and Infinity, and keeps the lines.
+func standardize(text string) string {
+	out, comma := make([]byte, 0, len(text)), -1
+	for text != "" {
+		size, with := 1, text[:1]
+		switch c := text[0]; {
 		case c == '"':
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
+			size = stringLength(text)
+			with = text[:size]
+		case c == '#' || c == '/':
+			if size = commentLength(text); size == 0 {
+				return string(out) + text // The decoder will report it.
 			}
-		case c == ',':
-			comma = i
-			continue
+			with = " " + strings.Repeat("\n", strings.Count(text[:size], "\n"))
+		case strings.HasPrefix(text, "NaN"):
+			size, with = len("NaN"), "null"
+		case strings.HasPrefix(text, "Infinity"), strings.HasPrefix(text, "-Infinity"):
+			size = strings.IndexByte(text, 'y') + 1
+			with = `"` + text[:size] + `"`
 		case (c == ']' || c == '}') && comma >= 0:
-			data[comma] = ' '
+			out[comma] = ' '
 		}
-		comma = -1
+		if with == "," {
+			comma = len(out)
+		} else if with[0] > ' ' {
+			comma = -1
+		}
+		out, text = append(out, with...), text[size:]
 	}
-	return string(data)
+	return string(out)
+}
+
+func stringLength(text string) int {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(text)
 }
 
 func commentLength(text string) int {

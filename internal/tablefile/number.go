@@ -34,6 +34,8 @@ func plainMarks(r rune) rune {
 	switch {
 	case r == '−' || r == '–':
 		return '-'
+	case r >= '！' && r <= '～':
+		return r - '！' + '!'
 	case r == '’':
 		return '\''
 	case r == 'º':

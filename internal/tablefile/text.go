@@ -39,7 +39,16 @@ func readText(path, encoding string) (string, error) {
 	if at := strings.IndexByte(text, 0); at >= 0 {
 		return "", faultAt(lineAt(text, at), "the file holds a zero byte, so it is damaged or is not text; if it is UTF-16, set encoding = 'utf-16'")
 	}
-	return toUTF8(text, encoding)
+	return toUTF8(unfence(text), encoding)
+}
+
+// unfence drops the ``` lines around text that was pasted from Markdown, and keeps the line numbers.
+func unfence(text string) string {
+	inside, closed := strings.CutSuffix(strings.TrimRight(text, " \n"), "\n```")
+	if end := strings.IndexByte(inside, '\n'); closed && end >= 0 && strings.HasPrefix(inside, "```") {
+		return inside[end:]
+	}
+	return text
 }
 
 func readBytes(path string) ([]byte, error) {
