@@ -8,6 +8,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 )
 
 // ErrMemory means that a query outgrew its memory limit.
@@ -26,7 +27,7 @@ type Query struct {
 func NewQuery(q *plan.Query, limitBytes int64) (*Query, error) {
 	query := &Query{result: newCollector(q), limitBytes: limitBytes}
 	var err error
-	if query.graph, err = operator.New(q.Root, operator.Once, query.collect); err != nil {
+	if query.graph, err = operator.New(rewrite.Query(q.Root), operator.Once, query.collect); err != nil {
 		return nil, err
 	}
 	query.SetPause(func() error { return nil })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
@@ -20,8 +21,11 @@ const stateVersion = 1
 
 // Fingerprint identifies what a view's saved state depends on. It ignores the
 // names of result columns, and input columns that the plan does not read.
-func Fingerprint(root plan.Node) string {
-	text, columns := operator.Describe(root)
+// It is that of the rewritten plan, so a release with a better plan rebuilds the view.
+func Fingerprint(root plan.Node) string { return fingerprint(rewrite.View(root)) }
+
+func fingerprint(rewritten plan.Node) string {
+	text, columns := operator.Describe(rewritten)
 	sum := sha256.Sum256([]byte(text + " -> " + strings.Join(columns, ",")))
 	return hex.EncodeToString(sum[:16])
 }
@@ -30,7 +34,7 @@ func Fingerprint(root plan.Node) string {
 func (v *View) Save(w io.Writer) error {
 	to := saved.NewWriter(w)
 	to.Int(stateVersion)
-	to.Text(Fingerprint(v.root))
+	to.Text(fingerprint(v.root))
 	v.graph.Save(to)
 	return to.Close()
 }
@@ -42,7 +46,7 @@ func (v *View) Load(r io.Reader) error {
 	if version := from.Int(); from.Err() == nil && version != stateVersion {
 		return fmt.Errorf("the view's state has format version %d, and this release reads version %d", version, stateVersion)
 	}
-	if fingerprint := from.Text(); from.Err() == nil && fingerprint != Fingerprint(v.root) {
+	if was := from.Text(); from.Err() == nil && was != fingerprint(v.root) {
 		return errors.New("the view's state was saved for another query")
 	}
 	graph, err := v.newGraph()

@@ -17,6 +17,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 )
 
 // Input is a relation that a plan reads. Batches pushed for it are as wide as the
@@ -37,7 +38,7 @@ func inputsOf(g *operator.Graph) []Input {
 // View is a plan's result, kept up to date. It must not be read or saved between
 // a Push and the next Commit, nor pushed to while it is being read or saved.
 type View struct {
-	root    plan.Node
+	root    plan.Node // rewritten
 	graph   *operator.Graph
 	changed func(*row.Batch)
 	err     error
@@ -45,7 +46,7 @@ type View struct {
 
 // NewView returns the view of root over empty relations.
 func NewView(root plan.Node) (*View, error) {
-	v := &View{root: root}
+	v := &View{root: rewrite.View(root)}
 	var err error
 	if v.graph, err = v.newGraph(); err != nil {
 		return nil, err
@@ -94,6 +95,12 @@ func (v *View) LateRows() int64 { return v.graph.Late }
 
 // Lookups counts the work done in indexes since the view was made or loaded.
 func (v *View) Lookups() int64 { return v.graph.Lookups }
+
+// AdaptiveSteps counts the rows that were given to a conjunct or a join probe whose place in the order is drawn by lottery.
+func (v *View) AdaptiveSteps() int64 { return v.graph.Eddies.Steps }
+
+// FixOrder turns the lottery off until the next Load, so that conjuncts and probes run as written. It is a baseline for measuring.
+func (v *View) FixOrder() { v.graph.Eddies.Fixed = true }
 
 // Commit ends a refresh. Unless it is nil, changed gets the change in the view's
 // rows. That may hold a row and its retraction, if the view hides what changed in a group.

@@ -8,6 +8,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 )
 
 // Describe digests all that a node's state depends on, and returns the same
@@ -63,6 +64,10 @@ func describeOperator(node plan.Node, input []string) (text string, columns []st
 		}
 	case *plan.Join:
 		text = fmt.Sprint("join ", n.Kind, n.Lookup, input, describeExprs(input, n.Condition, n.AsOf))
+	case *rewrite.MultiJoin:
+		text = describeMultiJoin(n, input)
+	case *rewrite.ViewTree:
+		text = describeViewTree(n, input)
 	case *plan.Repeat:
 		text = fmt.Sprint("repeat ", n.Count, input)
 	case *plan.TopK:

@@ -6,6 +6,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 )
 
 type filter struct {
@@ -20,6 +21,10 @@ func (g *Graph) buildFilter(n *plan.Filter, needs []bool, out Sink) (output, err
 	reads := slices.Clone(needs)
 	n.Condition.MarkColumns(reads)
 	g.step.Title = "filter " + spell(n.Input.Schema(), n.Condition)
+	if conjuncts := rewrite.Conjuncts(n.Condition); len(conjuncts) > 1 && !n.Condition.CanFault() {
+		g.step.Title += " (in adaptive order)"
+		return g.buildStage(n.Input, reads, func() stage { return g.newEddyFilter(n.Schema(), conjuncts, needs) }, out)
+	}
 	return g.buildStage(n.Input, reads, func() stage {
 		return &filter{condition: expr.Compile(n.Condition), needs: needs, kept: row.NewBatch(n.Schema())}
 	}, out)
@@ -35,6 +40,11 @@ func (f *filter) apply(b *row.Batch, faults *Faults) *row.Batch {
 			f.picks = append(f.picks, int32(i))
 		}
 	}
+	return f.survivors(b)
+}
+
+// survivors returns the needed columns of the rows in picks.
+func (f *filter) survivors(b *row.Batch) *row.Batch {
 	if len(f.picks) == b.Len() {
 		return b
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
@@ -64,6 +65,7 @@ type output struct {
 type Graph struct {
 	Inputs []*Input
 	Faults Faults
+	Eddies Eddies
 	// Aggregates lists those operators, inputs first.
 	Aggregates []*Aggregate
 	// Rows lists the output of a Maintained graph.
@@ -154,6 +156,10 @@ func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, e
 		return g.buildAggregate(n, out)
 	case *plan.Join:
 		return g.buildJoin(n, needs, out)
+	case *rewrite.MultiJoin:
+		return g.buildMultiJoin(n, needs, out)
+	case *rewrite.ViewTree:
+		return g.buildViewTree(n, out)
 	case *plan.Union:
 		return g.buildUnion(n, needs, out)
 	case *plan.Repeat:

@@ -17,6 +17,8 @@ const (
 	Constant Cost = iota
 	// Logarithmic work searches an ordered index.
 	Logarithmic
+	// PerKey work follows the number of partial aggregates that match, however many rows they sum up.
+	PerKey
 	// PerMatch work follows the number of rows that match, or that change as a result.
 	PerMatch
 	// Linear work visits a whole input or partition.
@@ -24,7 +26,7 @@ const (
 )
 
 func (c Cost) String() string {
-	return [...]string{"constant", "logarithmic", "proportional to the rows matched", "linear in the rows held"}[c]
+	return [...]string{"constant", "logarithmic", "proportional to the keys matched", "proportional to the rows matched", "linear in the rows held"}[c]
 }
 
 // Step explains one operator. Its build function fills in Graph.step.
