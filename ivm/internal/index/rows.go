@@ -62,13 +62,8 @@ func (r *Rows) Len() int { return len(r.slots) - len(r.free) }
 // IDs returns a number above every id in use.
 func (r *Rows) IDs() int32 { return int32(len(r.slots)) }
 
-// Weight returns a row's committed weight, which is 0 for an id that is not in use.
-func (r *Rows) Weight(id int32) int64 {
-	if id >= r.IDs() {
-		return 0
-	}
-	return r.slots[id].weight
-}
+// Weight returns a row's committed weight, which is 0 once it is freed.
+func (r *Rows) Weight(id int32) int64 { return r.slots[id].weight }
 
 // Change returns what Commit would add to a row's weight.
 func (r *Rows) Change(id int32) int64 { return r.slots[id].change }
@@ -164,12 +159,6 @@ func (r *Rows) Settle(emptied func(group int32)) {
 	}
 	if r.pending = r.pending[:0]; cap(r.pending) > 4*row.BatchRows {
 		r.pending = nil
-	}
-	if r.Len() == 0 && len(r.slots) > 4*row.BatchRows {
-		for c := range r.Cols {
-			r.Cols[c] = row.Vector{Type: r.Cols[c].Type}
-		}
-		r.slots, r.groups, r.free, r.isPending, r.table = nil, nil, nil, nil, make([]entry, 8)
 	}
 }
 

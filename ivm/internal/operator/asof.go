@@ -50,7 +50,7 @@ func (j *join) takers(right int32, visit func(left int32) bool) {
 
 func (j *join) flushAsOf() {
 	l, r := j.sides[leftSide], j.sides[rightSide]
-	r.commitAll()
+	r.commitAll(j.graph)
 	// Retracted rows go first, while the runs that they leave behind are still whole.
 	for _, right := range r.rows.Pending() {
 		if r.rows.Weight(right) == 0 {
@@ -82,7 +82,7 @@ func (j *join) flushAsOf() {
 			j.emitAsOf(left, int32(l.matches[left]), change)
 		}
 	}
-	l.commitAll()
+	l.commitAll(j.graph)
 	j.settle(leftSide)
 }
 

@@ -49,8 +49,8 @@ func (g *Graph) buildJoin(n *plan.Join, needs []bool, out Sink) (output, error) 
 	both := slices.Concat(n.Left.Schema(), n.Right.Schema())
 	j := &join{
 		graph: g, joinCondition: condition, kind: n.Kind, lookup: n.Lookup, asOf: n.AsOf != nil, probes: n.Lookup || g.mode == Once,
-		sides:  [2]*joinSide{{tracked: n.Kind != plan.InnerJoin}, {tracked: n.Kind == plan.FullJoin}},
-		groups: keys.NewTable(), out: out, probe: joinProbe{kept: row.NewBatch(n.Left.Schema())},
+		sides: [2]*joinSide{{tracked: n.Kind != plan.InnerJoin}, {tracked: n.Kind == plan.FullJoin}},
+		out:   out, probe: joinProbe{kept: row.NewBatch(n.Left.Schema())},
 		candidates: joinPairs{batch: row.NewBatch(both)}, results: joinPairs{batch: row.NewBatch(n.Schema())},
 	}
 	shown, checked := make([]bool, len(both)), make([]bool, len(both))
@@ -71,15 +71,21 @@ func (g *Graph) buildJoin(n *plan.Join, needs []bool, out Sink) (output, error) 
 		}
 	}
 	j.planForgetting()
+	j.reset()
+	g.stateful = append(g.stateful, j)
+	j.explain(g.step, n, both)
+	return j.output(len(needs)), nil
+}
+
+// reset gives the join new, empty indexes.
+func (j *join) reset() {
+	j.groups, j.delta = keys.NewTable(), joinDelta{}
 	for side, s := range j.sides {
-		s.rows = index.New(s.schema, j.order(side))
+		s.rows, s.matches = index.New(s.schema, j.order(side)), nil
 		if j.source[side] = s.rows.Cols; s.horizon != nil {
 			s.horizon.queue = index.NewQueue(s.rows, s.horizon.column)
 		}
 	}
-	g.stateful = append(g.stateful, j)
-	j.explain(g.step, n, both)
-	return j.output(len(needs)), nil
 }
 
 // order returns the order of a side's rows within a group, or nil if any will do.
@@ -155,22 +161,17 @@ func (j *join) group(s *joinSide, i int) int32 {
 // settle frees a side's rows that are gone, once nothing waiting to be sent refers to them.
 func (j *join) settle(side int) {
 	j.send()
-	s := j.sides[side]
-	s.rows.Settle(func(group int32) {
+	j.sides[side].rows.Settle(func(group int32) {
 		if !j.sides[1-side].rows.Holds(group) {
 			j.groups.Delete(group)
 		}
 	})
-	if s.rows.IDs() == 0 {
-		s.matches = nil
-	}
 }
 
 func (j *join) flush(int64) {
 	switch {
 	case j.probes:
 		j.flushProbes()
-		return
 	case j.asOf:
 		j.flushAsOf()
 	default:
@@ -179,6 +180,7 @@ func (j *join) flush(int64) {
 		j.applyChanges(leftSide)
 	}
 	j.forget()
+	j.shrink()
 }
 
 // visited counts one probe of an index, or one row found in it.

@@ -43,7 +43,7 @@ func (j *join) applyChanges(side int) {
 	switch {
 	case j.counts:
 		j.applyCounted(side)
-	case !j.pairs():
+	case !j.pairs() || o.rows.Len() == 0:
 	case len(j.bounds) == 1 && j.check == nil:
 		j.sweepChanges(side)
 	default:
@@ -52,7 +52,7 @@ func (j *join) applyChanges(side int) {
 	if !j.counts && (s.tracked || o.tracked) {
 		j.applyReaches(side)
 	}
-	s.commitAll()
+	s.commitAll(j.graph)
 	j.settle(side)
 }
 
@@ -82,6 +82,7 @@ func (j *join) sweepChanges(side int) {
 	}
 	changes := s.rows.Pending()
 	slices.SortFunc(changes, func(a, b int32) int {
+		j.graph.work(1)
 		if order := alike(a, b); order != 0 {
 			return order
 		}
@@ -155,7 +156,7 @@ func (j *join) applyReaches(side int) {
 			d.reaches = append(d.reaches, joinReach{group, j.widest(side, group)})
 		}
 	}
-	s.commitAll()
+	s.commitAll(j.graph)
 	for _, before := range d.reaches {
 		d.noted[before.group] = false
 		widest := j.widest(side, before.group)

@@ -57,11 +57,13 @@ func (j *join) explainGrowth() string {
 	for side, s := range j.sides {
 		switch {
 		case !s.input.endless || j.forgets(side) || j.probes && side == leftSide || !j.gainsRows(side):
+		case j.lookup:
+			return "a look-up keeps every row of the stream that it looks in; add a rolling WHERE, or look in a table"
 		case j.sides[1-side].input.endless:
 			return "a join keeps every row of a stream; bound each side's time by the other's in the condition " +
 				"and set lateness on the streams, or add a rolling WHERE"
 		default:
-			return "a join keeps every row of a stream, as the table that it is joined to may change; " +
+			return "a join keeps every row of a stream, as the table or aggregate that it is joined to may change; " +
 				"add a rolling WHERE, or aggregate the stream before the join"
 		}
 	}

@@ -48,22 +48,25 @@ func (j *join) planForgetting() {
 	}
 	if j.asOf {
 		j.planAsOfForgetting()
+		return
 	}
 	for side := range j.sides {
-		// Unless matches are counted, this side's widest row is all that shows which of the other's rows have one.
-		byBounds := !j.asOf && (j.counts || !j.sides[1-side].tracked)
 		for _, b := range j.bounds {
-			if byBounds && b.lower != side {
+			if b.lower != side && !j.witnesses(side) {
 				j.setHorizon(side, b.terms)
 			}
 		}
 		for _, key := range j.keys {
-			if !j.asOf && !key.nullsMatch {
+			if !key.nullsMatch {
 				j.setHorizon(side, [2]joinTerm{{expr: key.exprs[0]}, {expr: key.exprs[1]}})
 			}
 		}
 	}
 }
+
+// witnesses reports whether a side's rows are all that shows which of the other's have a match
+// already. They must then stay for as long as their own side can add to their group.
+func (j *join) witnesses(side int) bool { return j.sides[1-side].tracked && !j.counts }
 
 // setHorizon lets a side forget, if it can, given that its term is never below the other's in a match.
 func (j *join) setHorizon(side int, terms [2]joinTerm) {
@@ -71,7 +74,7 @@ func (j *join) setHorizon(side int, terms [2]joinTerm) {
 	own, other := s.floorOf(terms[side]), j.sides[1-side].floorOf(terms[1-side])
 	switch {
 	case s.horizon != nil || !s.input.endless || other == nil:
-	case s.input.appendOnly:
+	case s.input.appendOnly && !j.witnesses(side):
 		s.horizon = newJoinHorizon(s.column(terms[side]), other)
 	case own != nil:
 		s.horizon = newJoinHorizon(s.column(terms[side]), other, own)

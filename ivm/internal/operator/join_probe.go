@@ -88,7 +88,7 @@ func (p *joinProbe) wait(b *row.Batch, schema row.Schema) {
 }
 
 func (j *join) commitRight() {
-	j.sides[rightSide].commitAll()
+	j.sides[rightSide].commitAll(j.graph)
 	j.settle(rightSide)
 }
 

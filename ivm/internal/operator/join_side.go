@@ -171,8 +171,9 @@ func (s *joinSide) commit(id int32) {
 	}
 }
 
-func (s *joinSide) commitAll() {
+func (s *joinSide) commitAll(g *Graph) {
 	for _, id := range s.rows.Pending() {
+		g.work(1)
 		s.commit(id)
 	}
 }

@@ -19,7 +19,7 @@ func (j *join) bytes() int64 {
 }
 
 // savesMatches is true where they cannot be worked out again, as some of the rows matched may be forgotten.
-func (j *join) savesMatches(s *joinSide) bool { return j.counts && s.tracked }
+func (j *join) savesMatches(s *joinSide) bool { return j.counts && s.tracked && !j.probes }
 
 // save writes each side's rows in order as: weight | key | stored columns | matches, if counted.
 func (j *join) save(to *saved.Writer) {
@@ -54,9 +54,16 @@ func (j *join) sortedRows(s *joinSide) []int32 {
 }
 
 func (j *join) load(from *saved.Reader) {
-	for side, s := range j.sides {
+	for _, s := range j.sides {
 		j.loadRows(s, from)
-		s.commitAll()
+	}
+	j.commitRestored()
+}
+
+// commitRestored indexes rows whose results were sent before.
+func (j *join) commitRestored() {
+	for side, s := range j.sides {
+		s.commitAll(j.graph)
 		j.settle(side)
 	}
 	if l := j.sides[leftSide]; j.asOf {
@@ -77,11 +84,44 @@ func (j *join) loadRows(s *joinSide, from *saved.Reader) {
 		}
 		one.Truncate(0)
 		one.AppendRow(values, weight)
-		j.key = append(j.key[:0], key...)
-		group, _ := j.groups.Add(j.key)
-		if id := s.rows.Add(group, one.Cols, 0, weight); j.savesMatches(s) {
-			s.growMatches()
-			s.matches[id] = from.Int()
+		var matches int64
+		if j.savesMatches(s) {
+			matches = from.Int()
+		}
+		j.restore(s, key, one.Cols, 0, weight, matches)
+	}
+}
+
+func (j *join) restore(s *joinSide, key string, cols []row.Vector, i int, weight, matches int64) {
+	j.key = append(j.key[:0], key...)
+	group, _ := j.groups.Add(j.key)
+	if id := s.rows.Add(group, cols, i, weight); j.savesMatches(s) {
+		s.growMatches()
+		s.matches[id] = matches
+	}
+}
+
+// shrink moves the rows to new indexes once most of the room is unused, as after a long
+// refresh whose rows were then forgotten. The removals that led to it pay for the move.
+func (j *join) shrink() {
+	l, r := j.sides[leftSide].rows, j.sides[rightSide].rows
+	if room := int(l.IDs()) + int(r.IDs()); room <= 8*row.BatchRows || l.Len()+r.Len() > room/4 {
+		return
+	}
+	groups, old := j.groups, [2]joinSide{*j.sides[leftSide], *j.sides[rightSide]}
+	j.reset()
+	for side, s := range j.sides {
+		rows := old[side].rows
+		for id := range rows.IDs() {
+			if j.graph.work(1); rows.Weight(id) == 0 {
+				continue
+			}
+			var matches int64
+			if j.savesMatches(s) {
+				matches = old[side].matches[id]
+			}
+			j.restore(s, groups.Key(rows.Group(id)), rows.Cols, int(id), rows.Weight(id), matches)
 		}
 	}
+	j.commitRestored()
 }
