@@ -58,7 +58,7 @@ func isFinite(f float64) bool { return math.Abs(f) <= math.MaxFloat64 }
 
 const (
 	internedSets  = 256
-	internedBytes = 48
+	internedBytes = 128
 )
 
 // stringTable spares an allocation for short strings that come again. Each set

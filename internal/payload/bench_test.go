@@ -1,0 +1,75 @@
+package payload_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/crocoedge/crocoedge/clientpush"
+	"github.com/crocoedge/crocoedge/internal/payload"
+	"github.com/crocoedge/crocoedge/internal/row"
+)
+
+const (
+	nineColumns = `ts TIMESTAMP EVENT TIME, temperature DOUBLE, humidity DOUBLE, device_id TEXT, pressure DOUBLE,
+		battery_voltage DOUBLE, signal_strength BIGINT, location TEXT, occupied BOOLEAN`
+	nineFields = `{"ts":1772366391123,"device_id":"sensor-0042","temperature":21.53,"humidity":48.25,"pressure":1013.27,` +
+		`"battery_voltage":3.012,"signal_strength":-67,"location":"building-7-ground-lab","occupied":true}`
+)
+
+func nineFieldBlock() string {
+	e := must(clientpush.NewEncoder(1, "ts", "device_id", "temperature", "humidity", "pressure", "battery_voltage", "signal_strength", "location", "occupied"))
+	for i := range 1000 {
+		f := float64(i) / 100
+		must(0, e.Add(arrival.Add(time.Duration(i)*time.Second), "sensor-0042", 21+f, 48+f, 1013+f, 3.012, -67, "lab", true))
+	}
+	return string(e.Flush())
+}
+
+// decoding returns a function that decodes, or summarizes, the first columns of nine.
+func decoding(data string, columns int, summarize bool) func() {
+	s := stream(nineColumns)
+	needs := make([]bool, len(s.Columns))
+	for i := range columns {
+		needs[i] = true
+	}
+	d, m, batch := must(payload.NewDecoder(s.Payload, needs)), message(data), row.NewBatch(s.Columns)
+	if summarize {
+		return func() { must(d.Summarize(m)) }
+	}
+	return func() {
+		if batch.Len() >= 1000 {
+			batch.Truncate(0)
+		}
+		must(d.Decode(m, batch))
+	}
+}
+
+func TestSteadyStateDoesNotAllocate(t *testing.T) {
+	for name, run := range map[string]func(){
+		"json":      decoding(nineFields, 9, false),
+		"odd json":  decoding(`{"Humidity":"48,5 %","ts":"2026-03-01 11:00:00","location":"K\u00fcche","pressure":"abc"}`, 9, false),
+		"block":     decoding(nineFieldBlock(), 9, false),
+		"summarize": decoding(nineFieldBlock(), 9, true),
+	} {
+		if n := testing.AllocsPerRun(200, run); n != 0 {
+			t.Errorf("%s: %v allocations", name, n)
+		}
+	}
+}
+
+func BenchmarkJSON(b *testing.B)      { benchmark(b, nineFields, false) }
+func BenchmarkBlock(b *testing.B)     { benchmark(b, nineFieldBlock(), false) }
+func BenchmarkSummarize(b *testing.B) { benchmark(b, nineFieldBlock(), true) }
+
+func benchmark(b *testing.B, data string, summarize bool) {
+	for _, columns := range []int{0, 2, 9} {
+		b.Run(fmt.Sprintf("%dB/%dof9", len(data), columns), func(b *testing.B) {
+			run := decoding(data, columns, summarize)
+			b.ReportAllocs()
+			for b.Loop() {
+				run()
+			}
+		})
+	}
+}
