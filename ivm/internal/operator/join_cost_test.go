@@ -7,7 +7,6 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
 )
 
 func numberedJoinRow(key, n, weight int64) joinRow {
@@ -15,7 +14,7 @@ func numberedJoinRow(key, n, weight int64) joinRow {
 }
 
 // movingJoin has many rows in "big" and one in "small", which move moves back and forth.
-func movingJoin(t testing.TB, n *plan.Join, rows int64) (v *ivm.View, move func()) {
+func movingJoin(t testing.TB, n *plan.Join, rows int64) (v *joinView, move func()) {
 	v = newJoinView(t, joinCounted(n))
 	b := row.NewBatch(joinSchema)
 	for i := range rows {
@@ -25,11 +24,11 @@ func movingJoin(t testing.TB, n *plan.Join, rows int64) (v *ivm.View, move func(
 		}
 	}
 	v.Push("small", joinBatch(joinSchema, numberedJoinRow(0, rows/2, 1)))
-	v.Commit(0, nil)
+	v.Flush(0)
 	change := joinBatch(joinSchema, numberedJoinRow(0, rows/2, -1), numberedJoinRow(0, rows/2+3, 1))
 	return v, func() {
 		v.Push("small", change)
-		v.Commit(0, nil)
+		v.Flush(0)
 		change.Weights[0], change.Weights[1] = change.Weights[1], change.Weights[0]
 	}
 }
@@ -59,9 +58,9 @@ func TestJoinLookupsFollowTheChange(t *testing.T) {
 		var lookups []int64
 		for _, rows := range []int64{100, 4000} {
 			v, move := movingJoin(t, n, rows)
-			before := v.Lookups()
+			before := v.Lookups
 			move()
-			lookups = append(lookups, v.Lookups()-before)
+			lookups = append(lookups, v.Lookups-before)
 		}
 		if lookups[0] != lookups[1] || lookups[1] > 50 {
 			t.Errorf("%s: look-ups are %v", joinName(n), lookups)
@@ -74,12 +73,12 @@ func BenchmarkJoinMovingThreshold(b *testing.B) {
 		b.Run(fmt.Sprint(rows), func(b *testing.B) {
 			n := &plan.Join{Left: joinTable("big"), Right: joinTable("small"), Condition: joinCall(">", ofLeft(joinN), ofRight(joinN))}
 			v, move := movingJoin(b, n, rows)
-			before := v.Lookups()
+			before := v.Lookups
 			for b.Loop() {
 				move()
 			}
-			b.ReportMetric(float64(v.Lookups()-before)/float64(b.N), "lookups/op")
-			b.ReportMetric(float64(v.StateBytes())/float64(rows), "B/row")
+			b.ReportMetric(float64(v.Lookups-before)/float64(b.N), "lookups/op")
+			b.ReportMetric(float64(v.Bytes())/float64(rows), "B/row")
 		})
 	}
 }
@@ -99,7 +98,7 @@ func BenchmarkJoinRows(b *testing.B) {
 			for key := range int64(keys) {
 				batch.AppendRow(numberedJoinRow(key, 0, 1).values, 1)
 			}
-			var v *ivm.View
+			var v *joinView
 			for b.Loop() {
 				v = newJoinView(b, joinCounted(n, ofLeft(joinN), ofRight(joinN)))
 				v.Push("r", batch)
@@ -108,11 +107,11 @@ func BenchmarkJoinRows(b *testing.B) {
 						batch.Cols[joinN].Ints[i], batch.Cols[joinTS].Ints[i] = second, second*row.Second
 					}
 					v.Push("l", batch)
-					v.Commit(0, nil)
+					v.Flush(0)
 				}
 			}
 			b.ReportMetric(float64(b.N)*keys*batches/b.Elapsed().Seconds(), "rows/s")
-			b.ReportMetric(float64(v.StateBytes()), "state-B")
+			b.ReportMetric(float64(v.Bytes()), "state-B")
 		})
 	}
 }

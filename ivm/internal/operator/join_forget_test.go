@@ -9,7 +9,6 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
 )
 
 const joinLateness = 3 * row.Second
@@ -56,7 +55,7 @@ func joinCounted(n plan.Node, sum ...*expr.Expr) plan.Node {
 }
 
 // feedJoinStreams pushes a row a second to each stream, out of order, and returns those that are not too late.
-func feedJoinStreams(t *testing.T, v *ivm.View, from, to int64) map[string][]joinRow {
+func feedJoinStreams(t *testing.T, v *joinView, from, to int64) map[string][]joinRow {
 	rng, admitted, newest := rand.New(rand.NewPCG(3, uint64(from))), map[string][]joinRow{}, map[string]int64{}
 	for second := from; second < to; second++ {
 		for _, name := range []string{"l", "r"} {
@@ -66,13 +65,13 @@ func feedJoinStreams(t *testing.T, v *ivm.View, from, to int64) map[string][]joi
 				admitted[name], newest[name] = append(admitted[name], r), max(newest[name], ts)
 			}
 			if rng.IntN(3) == 0 {
-				if v.Commit(0, nil); rng.IntN(40) == 0 {
+				if v.Flush(0); rng.IntN(40) == 0 {
 					reloadJoin(t, v)
 				}
 			}
 		}
 	}
-	v.Commit(0, nil)
+	v.Flush(0)
 	return admitted
 }
 
@@ -83,11 +82,11 @@ func TestJoinForgetsWithoutChangingItsResult(t *testing.T) {
 		requireJoinRows(t, joinName(n), joinViewRows(v), (&joinOracle{tables: admitted}).eval(n))
 
 		v = newJoinView(t, joinCounted(n))
-		if growth := v.Growth(); len(growth) > 0 {
+		if growth := joinGrowth(v.Root); len(growth) > 0 {
 			t.Errorf("%s: %v", joinName(n), growth)
 		}
-		if feedJoinStreams(t, v, 0, 500); len(savedJoin(t, v)) > 3000 || v.StateBytes() > 30_000 {
-			t.Errorf("%s: holds %d bytes, and saves %d", joinName(n), v.StateBytes(), len(savedJoin(t, v)))
+		if feedJoinStreams(t, v, 0, 500); len(savedJoin(t, v)) > 3000 || v.Bytes() > 30_000 {
+			t.Errorf("%s: holds %d bytes, and saves %d", joinName(n), v.Bytes(), len(savedJoin(t, v)))
 		}
 	}
 }
@@ -109,7 +108,7 @@ func TestJoinBoundedOneWayStaysExact(t *testing.T) {
 
 func TestJoinSaysWhyItGrows(t *testing.T) {
 	check := func(n *plan.Join, want string) {
-		growth := newJoinView(t, joinCounted(n, ofLeft(joinN))).Growth()
+		growth := joinGrowth(newJoinGraph(t, joinCounted(n, ofLeft(joinN))).Root)
 		if !slices.ContainsFunc(growth, func(cause string) bool { return strings.Contains(cause, want) }) {
 			t.Errorf("%s: %q does not mention %q", joinName(n), growth, want)
 		}
@@ -129,22 +128,22 @@ func TestJoinGivesBackTheMemoryOfALongRefresh(t *testing.T) {
 		lazy, eager := newJoinView(t, root), newJoinView(t, root)
 		for _, seconds := range [][2]int64{{0, 9000}, {9000, 9010}} {
 			for second := seconds[0]; second < seconds[1]; second++ {
-				for _, v := range []*ivm.View{lazy, eager} {
+				for _, v := range []*joinView{lazy, eager} {
 					v.Push("l", joinBatch(joinSchema, numberedJoinRow(second%2, second, 1)))
 					v.Push("r", joinBatch(joinSchema, numberedJoinRow(second%3, second, 1)))
 				}
 				if second%50 == 0 {
-					eager.Commit(0, nil)
+					eager.Flush(0)
 				}
 			}
-			lazy.Commit(0, nil)
-			eager.Commit(0, nil)
+			lazy.Flush(0)
+			eager.Flush(0)
 			if !slices.Equal(savedJoin(t, lazy), savedJoin(t, eager)) {
 				t.Fatalf("%s: the pace changed the state", joinName(n))
 			}
 		}
-		if lazy.StateBytes() > 50_000 {
-			t.Errorf("%s: holds %d bytes", joinName(n), lazy.StateBytes())
+		if lazy.Bytes() > 50_000 {
+			t.Errorf("%s: holds %d bytes", joinName(n), lazy.Bytes())
 		}
 	}
 }

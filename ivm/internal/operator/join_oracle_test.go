@@ -10,7 +10,8 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
+	"github.com/crocoedge/crocoedge/ivm/internal/operator"
+	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
 // Both sides of every join in these tests have these columns.
@@ -176,34 +177,62 @@ func requireJoinRows(t *testing.T, what any, got, want []joinRow) {
 	}
 }
 
-func newJoinView(t testing.TB, root plan.Node) *ivm.View {
+// joinView runs a plan as it is written. An ivm.View would first rewrite some of these joins away.
+type joinView struct {
+	*operator.Graph
+	root plan.Node
+}
+
+func newJoinView(t testing.TB, root plan.Node) *joinView {
 	t.Helper()
-	v, err := ivm.NewView(root)
-	if err != nil {
-		t.Fatal(err)
-	}
+	v := &joinView{newJoinGraph(t, root), root}
+	v.Flush(0)
 	return v
 }
 
-func joinViewRows(v *ivm.View) (rows []joinRow) {
-	for b := range v.Rows() {
+func newJoinGraph(t testing.TB, root plan.Node) *operator.Graph {
+	t.Helper()
+	g, err := operator.New(root, operator.Maintained, func(*row.Batch) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func joinViewRows(v *joinView) (rows []joinRow) {
+	for b := range v.Rows {
 		rows = append(rows, joinRowsOf(b)...)
 	}
 	return rows
 }
 
-func savedJoin(t *testing.T, v *ivm.View) []byte {
+func joinGrowth(step *operator.Step) (causes []string) {
+	if step.Grows != "" {
+		causes = append(causes, step.Grows)
+	}
+	for _, input := range step.Inputs {
+		causes = append(causes, joinGrowth(input)...)
+	}
+	return causes
+}
+
+func savedJoin(t *testing.T, v *joinView) []byte {
 	t.Helper()
 	var state bytes.Buffer
-	if err := v.Save(&state); err != nil {
+	to := saved.NewWriter(&state)
+	v.Save(to)
+	if err := to.Close(); err != nil {
 		t.Fatal(err)
 	}
 	return state.Bytes()
 }
 
-func reloadJoin(t *testing.T, v *ivm.View) {
+func reloadJoin(t *testing.T, v *joinView) {
 	t.Helper()
-	if err := v.Load(bytes.NewReader(savedJoin(t, v))); err != nil {
+	from := saved.NewReader(bytes.NewReader(savedJoin(t, v)))
+	v.Graph = newJoinGraph(t, v.root)
+	v.Load(from)
+	if err := from.Close(); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -104,13 +104,13 @@ func changeJoinTable(rng *rand.Rand, tables map[string][]joinRow, push func(stri
 	}
 }
 
-func retractJoinTables(v *ivm.View, tables map[string][]joinRow) {
+func retractJoinTables(v *joinView, tables map[string][]joinRow) {
 	for name, rows := range tables {
 		for _, r := range rows {
 			v.Push(name, joinBatch(joinSchema, joinRow{r.values, -r.weight}))
 		}
 	}
-	v.Commit(0, nil)
+	v.Flush(0)
 }
 
 func checkJoinView(t *testing.T, rng *rand.Rand, n *plan.Join, root plan.Node) (faults int64) {
@@ -121,12 +121,12 @@ func checkJoinView(t *testing.T, rng *rand.Rand, n *plan.Join, root plan.Node) (
 		for range 1 + rng.IntN(3) {
 			changeJoinTable(rng, tables, v.Push)
 		}
-		if v.Commit(0, nil); rng.IntN(4) == 0 {
+		if v.Flush(0); rng.IntN(4) == 0 {
 			reloadJoin(t, v)
 		}
 		oracle := joinOracle{tables: tables}
 		requireJoinRows(t, joinName(n), joinViewRows(v), oracle.eval(root))
-		if faults, _ = v.Failures(); faults != oracle.faults {
+		if faults, _ = v.Faults.Summary(); faults != oracle.faults {
 			t.Fatalf("%s: %d faults, want %d", joinName(n), faults, oracle.faults)
 		}
 	}
@@ -134,7 +134,7 @@ func checkJoinView(t *testing.T, rng *rand.Rand, n *plan.Join, root plan.Node) (
 	for name, rows := range tables {
 		fresh.Push(name, joinBatch(joinSchema, rows...))
 	}
-	if fresh.Commit(0, nil); faults == 0 && !bytes.Equal(savedJoin(t, v), savedJoin(t, fresh)) {
+	if fresh.Flush(0); faults == 0 && !bytes.Equal(savedJoin(t, v), savedJoin(t, fresh)) {
 		t.Fatalf("%s: the state depends on its history", joinName(n))
 	}
 	if retractJoinTables(v, tables); !bytes.Equal(savedJoin(t, v), empty) {
@@ -173,8 +173,8 @@ func TestJoinRowWhoseKeyFailsIsOneFault(t *testing.T) {
 		weight, faults int64
 	}{{"guarded", 1, 0}, {"bad", 1, 1}, {"bad", -1, 0}} {
 		v.Push("l", joinBatch(joinSchema, joinRow{[]row.Value{joinS: row.TextValue(step.text), joinTS: {}}, step.weight}))
-		v.Commit(0, nil)
-		if faults, _ := v.Failures(); faults != step.faults {
+		v.Flush(0)
+		if faults, _ := v.Faults.Summary(); faults != step.faults {
 			t.Fatalf("after %v there are %d faults", step, faults)
 		}
 	}
@@ -242,11 +242,11 @@ func TestJoinLookupMeetsTheRightAsItStands(t *testing.T) {
 			v.Push("events", joinBatch(joinSchema, append(tables["events"], retraction)...))
 			want = append(want, (&joinOracle{tables: tables}).eval(n)...)
 			if rng.IntN(3) == 0 {
-				v.Commit(0, nil)
+				v.Flush(0)
 				reloadJoin(t, v)
 			}
 		}
-		v.Commit(0, nil)
+		v.Flush(0)
 		requireJoinRows(t, joinName(n), joinViewRows(v), want)
 	}
 }
@@ -258,7 +258,7 @@ func TestJoinBandHoldsAtTheEndsOfTheRange(t *testing.T) {
 		rows := []joinRow{{[]row.Value{joinN: row.IntValue(end), joinTS: {}}, 1}, {[]row.Value{joinN: row.IntValue(end + 1), joinTS: {}}, 1}}
 		v := newJoinView(t, n)
 		v.Push("l", joinBatch(joinSchema, rows...))
-		if v.Commit(0, nil); len(joinViewRows(v)) != 4 {
+		if v.Flush(0); len(joinViewRows(v)) != 4 {
 			t.Fatalf("near %d got %v", end, joinViewRows(v))
 		}
 	}
@@ -268,7 +268,7 @@ func TestJoinRefusesWhatItCannotDo(t *testing.T) {
 	later := joinCall(">", ofLeft(joinTS), ofRight(joinTS))
 	for want, n := range map[string]*plan.Join{"ASOF": {AsOf: later, Condition: later}, "look-up": {Kind: plan.FullJoin, Lookup: true}} {
 		n.Left, n.Right = joinTable("l"), joinTable("r")
-		if _, err := ivm.NewView(n); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := operator.New(n, operator.Maintained, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %s", err, want)
 		}
 	}
