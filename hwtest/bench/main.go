@@ -26,6 +26,9 @@ var scenarios = []scenario{
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
+	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
+	{"fold", "folding decoded rows into a view, on one core", benchFold},
+	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
 	{"size", "the release binaries", benchSize},
 }
 

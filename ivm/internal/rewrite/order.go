@@ -128,6 +128,10 @@ func (g *region) binaryJoins(order, places []int) plan.Node {
 // takeLinks removes the links that can be applied in, or after, the join with the next leaf.
 func (g *region) takeLinks(next int, joined []bool) (condition []*expr.Expr, after []predicate) {
 	var waiting []link
+	// A join computes each side of a comparison for all of that side's rows, matched or not.
+	screened := len(g.equalities(next, joined)) > 0 || slices.ContainsFunc(g.links, func(l link) bool {
+		return l.safe() && covered(l.reads, joined, next)
+	})
 	for _, l := range g.links {
 		indexable := l.compares() && slices.Contains(l.reads, next)
 		switch {
@@ -140,7 +144,7 @@ func (g *region) takeLinks(next int, joined []bool) (condition []*expr.Expr, aft
 			} else {
 				waiting = append(waiting, l)
 			}
-		case indexable || l.safe() && l.window == nil:
+		case l.safe() && l.window == nil, indexable && (l.inJoin || !screened || onlyOverflows(l.test)):
 			condition = append(condition, l.test)
 		default:
 			after = append(after, l.predicate)

@@ -17,6 +17,8 @@ type predicate struct {
 	level int
 	// hint marks a copy of a predicate that can fail and so stays above. Only a harmless form of it may be applied.
 	hint bool
+	// inJoin marks a conjunct that was written in a join's condition.
+	inJoin bool
 }
 
 func (p predicate) safe() bool                     { return !p.hint && !p.test.CanFault() }
@@ -34,6 +36,7 @@ func oneSpelling(t row.Type) bool { return t != row.Float && t != row.Interval }
 func (r *rewriter) predicatesOf(node plan.Node) (list []predicate) {
 	r.levels++
 	var condition *expr.Expr
+	_, inJoin := node.(*plan.Join)
 	switch n := node.(type) {
 	case *plan.Rolling:
 		return []predicate{{test: n.Value, window: n, level: r.levels}}
@@ -44,7 +47,7 @@ func (r *rewriter) predicatesOf(node plan.Node) (list []predicate) {
 	}
 	for _, e := range Conjuncts(condition) {
 		if e.Kind != expr.KindConst || !e.Value.True() {
-			list = append(list, predicate{test: e, level: r.levels})
+			list = append(list, predicate{test: e, level: r.levels, inJoin: inJoin})
 		}
 	}
 	return list

@@ -1,8 +1,9 @@
 // Package rewrite turns a bound plan into one that gives the same rows for less work.
 //
 // The result depends on the plan alone, the input is never changed, and a shared node stays
-// shared. An expression that can fail meets no row that it would not have met, but it may be
-// spared some. The one change of meaning is that a ViewTree multiplies without rounding or overflow.
+// shared. An expression that can fail may be spared rows, and meets no new ones, except that
+// a comparison which a join needs for its index is computed for unmatched rows too. The one change
+// of meaning is that a ViewTree multiplies without rounding or overflow.
 package rewrite
 
 import (
