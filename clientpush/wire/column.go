@@ -86,6 +86,11 @@ func checkArray(data []byte, start, count int) (found Contents, err error) {
 			pos += size
 			continue
 		}
+		if size := shortText(data, pos); size > 0 {
+			found.Shape |= Texts
+			pos += size
+			continue
+		}
 		if pos < len(data) && data[pos] == stop {
 			return found, errorAt(start, "count is %d but the data has %d values", count, i)
 		}
@@ -114,6 +119,18 @@ func plainScalar(data []byte, pos int) (int, Shape) {
 		return 0, 0
 	}
 	return int(p.size), p.shape
+}
+
+// shortText sizes a valid string whose length is in its first byte, or returns 0.
+func shortText(data []byte, pos int) int {
+	if pos+24 > len(data) || data[pos]-0x60 >= 24 {
+		return 0
+	}
+	size := 1 + int(data[pos]-0x60)
+	if !utf8.Valid(data[pos+1 : pos+size]) {
+		return 0
+	}
+	return size
 }
 
 // plainScalars is indexed by an item's first byte. If the second has every bit of

@@ -132,6 +132,7 @@ func TestWhichSummariesAreKnown(t *testing.T) {
 		{"v DOUBLE", block(1, column("v", nil, nil, 0, nil, 1)), "1", false},
 		{"v BIGINT", block(3, column("v", 1, 2, 0, nil, 1, 1.5, 2)), "1;NULL;2", false},
 		{"v TEXT", block(3, column("v", "a", "c", 0, nil, "a", "b\xff", "c")), "a;b\uFFFD;c", false},
+		{"v TEXT", block(2, column("v", "a", "d", 0, nil, "b\xff", strings.Repeat("c", 30))), "b\uFFFD;" + strings.Repeat("c", 30), false},
 		{"v TIMESTAMP", block(2, column("v", 1772366400, int64(1772366400000), 0, nil, 1772366400, int64(1772366400000))), noon + ";" + noon, false},
 	} {
 		s := stream(c.columns)

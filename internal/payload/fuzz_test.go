@@ -98,7 +98,7 @@ func checkVerdict(t *testing.T, format, data string, err error) {
 	isBlock := payload.IsBlock([]byte(data))
 	switch {
 	case format == "json" && err != nil && json.Valid([]byte(data)),
-		format == "json" && err == nil && !isBlock && !strings.ContainsAny(data, "'NnIiTF\n\x00\xef") && strings.TrimSpace(data) != "" && !json.Valid([]byte(data)),
+		format == "json" && err == nil && !isBlock && !strings.ContainsAny(data, "'NnIiTF\n\x00\ufeff") && strings.TrimSpace(data) != "" && !json.Valid([]byte(data)),
 		format == "cbor" && !isBlock && err != nil && wellFormed([]byte(data)) == nil,
 		(format == "cbor" || isBlock) && err == nil && len(data) < 200 && wellFormed([]byte(data)) != nil:
 		t.Fatalf("%q as %s: got %v, and the other parser disagrees", data, format, err)

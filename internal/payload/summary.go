@@ -24,7 +24,11 @@ func (d *Decoder) Summarize(m Message) (*Block, error) {
 	if err := b.open(m.Payload); err != nil {
 		return nil, err
 	}
-	cols := append(b.summary.Summary.Cols[:0], make([]row.ColumnSummary, d.width)...)
+	cols := b.summary.Summary.Cols
+	if cols == nil {
+		cols = make([]row.ColumnSummary, d.width)
+	}
+	clear(cols)
 	rows := int64(b.frame.Count)
 	for i := range d.columns {
 		c := &d.columns[i]
