@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/crocoedge/crocoedge/agent"
 )
-
-// gcPercent trades a little CPU for a heap that stays close to what is in use.
-const gcPercent = 50
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -26,9 +22,7 @@ func newRunCommand() *cobra.Command {
 	}
 	options := settingFlags(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(gcPercent)
-		}
+		paceCollector()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
 		go func() {

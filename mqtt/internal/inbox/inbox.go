@@ -10,12 +10,13 @@ import "sync"
 const (
 	minLimit   = 4096
 	maxLimit   = 16384
-	limitBytes = 2 << 20
+	limitBytes = 512 << 10
 
 	// BorrowBytes is the largest payload that Put copies. It keeps a larger one as it is.
 	BorrowBytes = 4096
-	// keepBytes is the largest payload buffer that is used again.
-	keepBytes = 512 << 10
+	// chunkBytes is the size of the buffers that payloads are copied to. One that
+	// grew instead would stay alive at each of its sizes, through earlier messages.
+	chunkBytes = 32 << 10
 )
 
 // Message is a publication that arrived.
@@ -38,9 +39,24 @@ type Batch struct {
 }
 
 type buffer struct {
-	messages  []Message
-	payloads  []byte
+	messages []Message
+	// chunks are used again from the first; chunk is the one being filled.
+	chunks    [][]byte
+	chunk     int
 	published []uint64
+}
+
+func (b *buffer) copyOf(payload []byte) []byte {
+	if b.chunk < len(b.chunks) && len(b.chunks[b.chunk])+len(payload) > chunkBytes {
+		b.chunk++
+	}
+	if b.chunk == len(b.chunks) {
+		b.chunks = append(b.chunks, make([]byte, 0, chunkBytes))
+	}
+	start := len(b.chunks[b.chunk])
+	chunk := append(b.chunks[b.chunk], payload...)
+	b.chunks[b.chunk] = chunk
+	return chunk[start:len(chunk):len(chunk)]
 }
 
 // Inbox is safe for many writers and one taker.
@@ -94,9 +110,7 @@ func (in *Inbox) Put(m Message) uint64 {
 	defer in.mu.Unlock()
 	b := &in.filling
 	if m.Oversize == 0 && len(m.Payload) <= BorrowBytes {
-		start := len(b.payloads)
-		b.payloads = append(b.payloads, m.Payload...)
-		m.Payload = b.payloads[start:len(b.payloads):len(b.payloads)]
+		m.Payload = b.copyOf(m.Payload)
 	}
 	b.messages = append(b.messages, m)
 	in.bytes += len(m.Topic) + len(m.Payload)
@@ -127,10 +141,10 @@ func (in *Inbox) Take() Batch {
 	defer in.mu.Unlock()
 	spare := in.lent
 	clear(spare.messages)
-	if cap(spare.payloads) > keepBytes {
-		spare.payloads = nil
+	for i, chunk := range spare.chunks {
+		spare.chunks[i] = chunk[:0]
 	}
-	in.lent, in.filling = in.filling, buffer{spare.messages[:0], spare.payloads[:0], spare.published[:0]}
+	in.lent, in.filling = in.filling, buffer{messages: spare.messages[:0], chunks: spare.chunks, published: spare.published[:0]}
 	in.taken, in.takenBytes = in.last, in.bytes
 	return Batch{in.lent.messages, in.lent.published, in.taken, in.full(), in.subscribed, in.err}
 }

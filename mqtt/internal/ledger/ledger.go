@@ -132,7 +132,7 @@ func (l *Ledger) see(digest uint32) {
 
 func (l *Ledger) settle(n int) {
 	if n > 0 {
-		l.open, l.acked, l.settled = l.open[n:], l.acked-n, l.settled+uint64(n)
+		l.open, l.acked, l.settled = slices.Delete(l.open, 0, n), l.acked-n, l.settled+uint64(n)
 		// Only where ids are reused can an outdated identity do harm, and so be worth a write.
 		l.stale = l.stale || l.reuses
 	}
