@@ -47,13 +47,27 @@ func (s *sheet) conventions(t row.Type) convention {
 
 // fits returns the conventions under which a cell has a value.
 func (s *sheet) fits(column int, c cell) (fitting convention) {
-	for rest := s.conventions(s.table.Columns[column].Type); rest != 0; rest &^= rest.first() {
+	t := s.table.Columns[column].Type
+	for rest := s.conventions(t); rest != 0; {
+		ways := rest.first()
+		if isNeutral(c, t) {
+			ways = rest
+		}
 		// A fraction in a BIGINT is a fault, and no evidence of thousands.
 		if _, err := s.value(column, c, rest.first()); err == nil || errors.Is(err, errFraction) {
-			fitting |= rest.first()
+			fitting |= ways
 		}
+		rest &^= ways
 	}
 	return fitting
+}
+
+// isNeutral spots the common cells that every convention reads alike, which saves reading them under each.
+func isNeutral(c cell, t row.Type) bool {
+	if t == row.Timestamp || t == row.Date {
+		return len(c.text) > 4 && allDigits(c.text[:4])
+	}
+	return !strings.ContainsAny(c.text, ".,．，")
 }
 
 func (s *sheet) convert() (*row.Batch, error) {
@@ -145,8 +159,12 @@ func (s *sheet) convertColumn(column int, ways convention, into *row.Vector) err
 	return nil
 }
 
-// narrow takes a point for a decimal point in JSON and between commas, where nobody groups thousands with it.
+// narrow returns the ways in which a cell must be tried. In JSON and between commas,
+// nobody groups thousands with a point.
 func (s *sheet) narrow(ways convention, column int, c cell) convention {
+	if isNeutral(c, s.table.Columns[column].Type) {
+		return ways.first()
+	}
 	if ways != decimalPoint|decimalComma || s.separator != ',' && s.separator != noSeparator {
 		return ways
 	}

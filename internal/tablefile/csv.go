@@ -106,7 +106,7 @@ func (s *sheet) readRows(l layout, rows iter.Seq2[[]cell, error]) error {
 
 var unitCell = pattern(`^(?:-?|[(\[].*[)\]]|[\pL\p{Sc}°%²³/ ]{1,8})$`)
 
-// takeUnits recognises a row of units under the header: one with no key or other text, which is no valid row.
+// takeUnits recognises a row of units under the header: one that has no values and is no valid row.
 func (s *sheet) takeUnits(fields []cell, places []int) bool {
 	units, invalid := slices.Clone(s.units), false
 	for column, place := range places {
@@ -114,11 +114,13 @@ func (s *sheet) takeUnits(fields []cell, places []int) bool {
 			continue
 		}
 		c := fields[place]
+		fits := s.fits(column, c) != 0
 		bareWord := strings.Trim(c.text, "-") != "" && !strings.ContainsAny(c.text, "([")
-		if !unitCell().MatchString(c.text) || bareWord && (s.table.Columns[column].Type == row.Text || len(places) == 1) {
+		if !unitCell().MatchString(c.text) || bareWord && (fits || len(places) == 1) {
 			return false
 		}
-		units[column], invalid = cmp.Or(strings.Trim(c.text, "()[]-"), units[column]), invalid || s.fits(column, c) == 0
+		units[column] = cmp.Or(strings.Trim(c.text, "()[]-"), units[column])
+		invalid = invalid || !fits || c.text == "" && slices.Contains(s.table.Key, column)
 	}
 	if invalid {
 		s.units = units

@@ -65,6 +65,7 @@ func TestLayouts(t *testing.T) {
 		"Limits, March\r\r# by Ann\rroom\tmaxTemp in \xb0C\rK\xfcche\t1.5 \xb0C\r# spare\rb\t2\r\x1a",
 		wide("\ufeffsep=|\r\nroom|max_temp\r\n\"Küche\" | \"1,5\"\r\nb|2\r\n"),
 		"Küche;1,5\nb;2",
+		"room,max_temp\n,-\nKüche,1.5\nb,2",
 		"Room\nroom,max_temp\n,°C\nKüche,1.5\nroom,max_temp\n=\"b\",2",
 		"```csv\nroom,max_temp\nKüche,1.5\nb,2\n```\n",
 		`[{"room":"Küche","max_temp":1.5}, /* spare */ {"Max Temp":"2","ROOM":"b","x":[1]},]`,
