@@ -18,6 +18,8 @@ import (
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/tablefile"
+	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/mqtt"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 	"github.com/crocoedge/crocoedge/sync/sink"
@@ -53,7 +55,7 @@ type invalidError struct{ error }
 func (e invalidError) Unwrap() error { return e.error }
 
 // Declared counts what a schema declares.
-type Declared struct{ Streams, Views, Alerts int }
+type Declared struct{ Streams, Tables, Views, Alerts int }
 
 // Check validates the settings and the SQL, and logs warnings. It changes nothing.
 func Check(o Options) (Declared, error) {
@@ -72,7 +74,31 @@ func Check(o Options) (Declared, error) {
 		s.catalog = &catalog.Catalog{}
 	}
 	s.logWarnings()
-	return Declared{Streams: len(s.catalog.Streams), Views: len(s.catalog.Views), Alerts: len(s.catalog.Alerts)}, nil
+	if err := s.checkContents(); err != nil {
+		return Declared{}, invalidError{err}
+	}
+	return Declared{Streams: len(s.catalog.Streams), Tables: len(s.catalog.Tables), Views: len(s.catalog.Views), Alerts: len(s.catalog.Alerts)}, nil
+}
+
+// checkContents reads each table's file, and warns of each view whose state grows without limit.
+func (s *setup) checkContents() error {
+	var failures []error
+	for _, table := range s.catalog.Tables {
+		if table.File != nil {
+			_, err := tablefile.Read(table)
+			failures = append(failures, err)
+		}
+	}
+	for _, def := range s.catalog.Views {
+		view, err := ivm.NewView(def.Plan)
+		if err != nil {
+			return fmt.Errorf("view %s: %w", def.Name, err)
+		}
+		for _, cause := range view.Growth() {
+			s.log.Warn("a view's state grows without limit", "view", def.Name, "cause", cause)
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // ReadPower reads the power source once.

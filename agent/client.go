@@ -7,14 +7,17 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/agent/internal/live"
 	"github.com/crocoedge/crocoedge/agent/internal/web"
+	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
 	"github.com/crocoedge/crocoedge/internal/sql"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
 
 // lockPatience is how long a client waits for an agent that is starting or stopping, or for another client.
@@ -54,22 +57,50 @@ func Connect(ctx context.Context, o Options) (*Client, error) {
 		if errors.Is(err, fs.ErrPermission) {
 			return nil, fmt.Errorf("this user may not use the store in %s: %w", s.config.Data, err)
 		}
-		client, err := s.visit()
+		client, err := s.visit(core.Visit, deltastore.Options{Create: true})
 		if !errors.Is(err, deltastore.ErrLocked) || time.Now().After(giveUp) || ctx.Err() != nil {
 			return client, err
 		}
 	}
 }
 
+// OpenScratch returns a client of a throwaway database that also accepts CREATE and DROP.
+// It starts with the schema in o.SQLFiles, if any. No store or broker in the settings is touched.
+func OpenScratch(o Options) (*Client, error) {
+	s, err := load(o)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.SQLFiles) == 0 {
+		s.config.SQL = nil
+	}
+	if err := s.loadSchema(); err != nil {
+		return nil, err
+	}
+	s.catalog = cmp.Or(s.catalog, &catalog.Catalog{})
+	s.config.Upstream.URL = ""
+	s.battery, _ = boards.OpenBattery("none")
+	if s.config.Data, err = os.MkdirTemp("", "crocoedge-scratch-"); err != nil {
+		return nil, err
+	}
+	client, err := s.visit(core.Scratch, deltastore.Options{Create: true, NoSync: true})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(s.config.Data))
+	}
+	stop := client.close
+	client.close = func() error { return errors.Join(stop(), os.RemoveAll(s.config.Data)) }
+	return client, nil
+}
+
 // visit runs a loop of the client's own on the store.
-func (s *setup) visit() (*Client, error) {
+func (s *setup) visit(role core.Role, o deltastore.Options) (*Client, error) {
 	if s.catalog == nil {
 		if err := errors.Join(s.checkUpstream(), s.loadSchema()); err != nil {
 			return nil, err
 		}
 	}
 	systemClock := clock.NewSystem(s.config.Clock.Trust)
-	c, store, err := s.openCore(core.Env{Role: core.Visit}, deltastore.Options{Create: true}, systemClock.Now())
+	c, store, err := s.openCore(core.Env{Role: role}, o, systemClock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +119,8 @@ func (s *setup) visit() (*Client, error) {
 func (c *Client) Close() error { return c.close() }
 
 // Query runs the statements of a script one by one, and yields the outcome of
-// each. Errors call the script by the given name.
+// each: a result, which is nil
+// unless it is a SELECT or EXPLAIN, or an error. Errors call the script by the given name.
 func (c *Client) Query(ctx context.Context, name, script string, freshness Freshness) iter.Seq2[*Result, error] {
 	return func(yield func(*Result, error) bool) {
 		for _, statement := range sql.Split(sql.Source{Name: name, Text: script}) {

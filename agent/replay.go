@@ -94,7 +94,7 @@ func (s *setup) runReplay(ctx context.Context, driver *replay.Driver, feed *repl
 	statements := sql.Split(sql.Source{Name: "--query", Text: in.Query})
 	for _, statement := range statements {
 		// A typing error should not cost a whole replay.
-		if _, err := sql.Bind(s.catalog, statement, driver.Now().Wall); err != nil {
+		if _, err := sql.Prepare(s.catalog, statement, driver.Now().Wall); err != nil {
 			return err
 		}
 	}
@@ -113,9 +113,11 @@ func (s *setup) runReplay(ctx context.Context, driver *replay.Driver, feed *repl
 		if err != nil {
 			return err
 		}
-		outcome.Results = append(outcome.Results, newResult(answer, driver.Now().Wall))
+		if answer != nil {
+			outcome.Results = append(outcome.Results, newResult(answer, driver.Now().Wall))
+		}
 	}
-	return nil
+	return driver.Core.Commit()
 }
 
 // publications writes a replay's alerts as a capture, and keeps the first error for the end.

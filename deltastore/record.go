@@ -7,8 +7,13 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
-// KindMessage marks a record that holds a message as it arrived.
-const KindMessage = 1
+// Kinds of record.
+const (
+	// KindMessage holds a message as it arrived.
+	KindMessage = 1
+	// KindRows holds typed rows with their weights.
+	KindRows = 2
+)
 
 // Record is one item of the log. The store gives no meaning to its fields.
 type Record struct {
@@ -57,7 +62,7 @@ func (run *recordRun) load(i int, r *Record) {
 }
 
 func (run *recordRun) reset() {
-	run.slots, run.payloads = recycle(run.slots, 4096), recycle(run.payloads, 256<<10)
+	run.slots, run.payloads = recycle(run.slots, 8192), recycle(run.payloads, 768<<10)
 }
 
 // topicTable interns topics. It starts afresh when full, so that senders cannot make it grow.

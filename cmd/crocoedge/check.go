@@ -21,8 +21,8 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s\n",
-			counted(declared.Streams, "stream"), counted(declared.Views, "view"), counted(declared.Alerts, "alert"))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s, %s\n",
+			counted(declared.Streams, "stream"), counted(declared.Tables, "table"), counted(declared.Views, "view"), counted(declared.Alerts, "alert"))
 		return err
 	})
 	return cmd

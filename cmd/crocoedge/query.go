@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"strings"
 
@@ -19,17 +20,19 @@ const maxScriptBytes = 256 << 20
 func newQueryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "query [SQL]",
-		Short: "Run SQL on the agent's streams and views",
+		Short: "Run SQL on the agent's streams, tables and views",
 		Long: `Run statements, from standard input if none is given. It asks the running agent,
 or opens the store if none runs. Views are refreshed first unless the power tier is low or critical.`,
 		Example: `  crocoedge query --data ./data "SELECT * FROM hourly ORDER BY hour DESC LIMIT 10"
-  crocoedge query --data ./data --stale --format json < report.sql`,
+  crocoedge query --data ./data --stale --format json < report.sql
+  crocoedge query --scratch < experiment.sql`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	options, format := settingFlags(cmd), formatFlag(cmd, "table")
 	fresh := cmd.Flags().Bool("fresh", false, "refresh views first, whatever the tier: the exact answer")
 	stale := cmd.Flags().Bool("stale", false, "refresh nothing: the stored answer, with bounds")
 	keepGoing := cmd.Flags().Bool("keep-going", false, "go on after a statement fails")
+	scratch := cmd.Flags().Bool("scratch", false, "use a throwaway database that also accepts CREATE and DROP")
 	cmd.MarkFlagsMutuallyExclusive("fresh", "stale")
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) error {
 		freshness := agent.ByTier
@@ -42,27 +45,40 @@ or opens the store if none runs. Views are refreshed first unless the power tier
 		if err != nil {
 			return &exitError{status: exitInvalid, err: err}
 		}
-		return withClient(cmd, options(), func(client *agent.Client) error {
-			var firstFailure error
-			for result, err := range client.Query(cmd.Context(), name, script, freshness) {
-				if err == nil {
-					err = printResult(cmd, result, format)
-				}
-				if err == nil {
-					continue
-				}
-				printFailure(cmd, err, format)
-				if firstFailure == nil {
-					firstFailure = &exitError{status: statusOf(err)}
-				}
-				if !*keepGoing {
-					break
-				}
-			}
-			return firstFailure
-		})
+		run := func(client *agent.Client) error {
+			return printOutcomes(cmd, client.Query(cmd.Context(), name, script, freshness), format, *keepGoing)
+		}
+		if !*scratch {
+			return withClient(cmd, options(), run)
+		}
+		client, err := agent.OpenScratch(options())
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(client), client.Close())
 	})
 	return cmd
+}
+
+// printOutcomes returns an error with the exit status of the first statement that failed.
+func printOutcomes(cmd *cobra.Command, outcomes iter.Seq2[*agent.Result, error], format *formatValue, keepGoing bool) error {
+	var firstFailure error
+	for result, err := range outcomes {
+		if err == nil {
+			err = printResult(cmd, result, format)
+		}
+		if err == nil {
+			continue
+		}
+		printFailure(cmd, err, format)
+		if firstFailure == nil {
+			firstFailure = &exitError{status: statusOf(err)}
+		}
+		if !keepGoing {
+			break
+		}
+	}
+	return firstFailure
 }
 
 func readScript(cmd *cobra.Command, args []string) (name, script string, err error) {

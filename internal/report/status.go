@@ -10,6 +10,7 @@ type Status struct {
 	Power    Power                   `json:"power"`
 	Broker   Broker                  `json:"mqtt"`
 	Streams  map[string]StreamStatus `json:"streams"`
+	Tables   map[string]TableStatus  `json:"tables"`
 	Views    map[string]ViewStatus   `json:"views"`
 	Alerts   map[string]AlertStatus  `json:"alerts"`
 	Outputs  map[string]OutputStatus `json:"outputs"`
@@ -55,14 +56,24 @@ type StreamStatus struct {
 	LastMessage *time.Time `json:"last_message"`
 }
 
+// TableStatus is the size of a table, and what its topic or file has brought.
+type TableStatus struct {
+	Rows      int64  `json:"rows"`
+	Messages  int64  `json:"messages"`
+	Rejected  int64  `json:"rejected"`
+	LastError string `json:"last_error"`
+}
+
 // ViewStatus says how far behind a view is, and why.
 type ViewStatus struct {
 	PendingRows int64 `json:"pending_rows"`
 	Refreshes   int64 `json:"refreshes"`
 	StateBytes  int64 `json:"state_bytes"`
-	// WaitingFor is empty if no row is pending.
+	// WaitingFor is empty if the view is up to date.
 	WaitingFor  string     `json:"waiting_for"`
 	LastRefresh *time.Time `json:"last_refresh"`
+	// LateRows counts rows left out for coming after a lateness or retention.
+	LateRows int64 `json:"late_rows"`
 	// FailedRows counts rows left out because an expression failed on them.
 	FailedRows int64  `json:"failed_rows"`
 	LastError  string `json:"last_error"`

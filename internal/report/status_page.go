@@ -33,6 +33,7 @@ func (p page) status(s Status) {
 		p.field("Cache", byteSize(c.Bytes), fmt.Sprintf("%d of %d lookups hit", c.Hits, c.Hits+c.Misses))
 	}
 	p.streams(s.Streams)
+	p.tables(s.Tables)
 	p.views(s.Views)
 	p.alerts(s.Alerts, s.Outputs)
 	p.rejects(s.Rejects)
@@ -71,10 +72,18 @@ func (p page) streams(streams map[string]StreamStatus) {
 	p.section("Streams", rows, "name", "messages", "rows", "rejected", "blocks", "decoded", "last message", "notes")
 }
 
+func (p page) tables(tables map[string]TableStatus) {
+	var rows [][]any
+	for name, t := range sorted(tables) {
+		rows = append(rows, []any{name, t.Rows, t.Messages, t.Rejected, t.LastError})
+	}
+	p.section("Tables", rows, "name", "rows", "messages", "rejected", "error")
+}
+
 func (p page) views(views map[string]ViewStatus) {
 	var rows [][]any
 	for name, v := range sorted(views) {
-		notes := join(counted(v.FailedRows, "row", "left out"), v.LastError)
+		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"), v.LastError)
 		rows = append(rows, []any{name, v.PendingRows, v.Refreshes, byteSize(v.StateBytes), p.ago(v.LastRefresh), v.WaitingFor, notes})
 	}
 	p.section("Views", rows, "name", "pending rows", "refreshes", "state", "last refresh", "waiting for", "notes")

@@ -28,6 +28,7 @@ func (p Power) Print(w io.Writer, f Format) error {
 // shown returns a copy with times in UTC, no nil map or list, and no password.
 func (s Status) shown() Status {
 	s.Streams, s.Views, s.Alerts, s.Outputs = copyOf(s.Streams), copyOf(s.Views), copyOf(s.Alerts), copyOf(s.Outputs)
+	s.Tables = copyOf(s.Tables)
 	s.Store.Lost, s.Rejects = append([]string{}, s.Store.Lost...), append([]Reject{}, s.Rejects...)
 	for name, stream := range s.Streams {
 		stream.LastMessage = inUTC(stream.LastMessage)

@@ -2,10 +2,13 @@ package core
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/internal/row"
 )
 
 // Outputs of the outbox.
@@ -38,7 +41,7 @@ func (c *Core) openAlerts() error {
 			return err
 		}
 		c.alerts = append(c.alerts, a)
-		s := findStream(c.streams, def.Stream.Name)
+		s := findSource(c.sources, def.Stream.Name)
 		s.alerts = append(s.alerts, a)
 	}
 	for shapeKey := range stale {
@@ -107,4 +110,48 @@ func (c *Core) Outbox(after uint64, limit int) []deltastore.Outgoing {
 func (c *Core) Delivered(through uint64) {
 	c.store.Delivered(localOutput, through)
 	c.commitSoon()
+}
+
+func (c *Core) tickAlerts() {
+	for _, a := range c.alerts {
+		a.Tick(c.moment())
+		c.wakeAt(a.Deadline(c.moment(), c.intake.subscribed))
+	}
+}
+
+// markAlertColumns marks the columns of a stream that its alerts read.
+func (c *Core) markAlertColumns(s *source, needs []bool) {
+	for _, a := range s.alerts {
+		a.MarkColumns(needs)
+	}
+}
+
+// alertOnRows takes a stream's new rows, with every column loaded.
+func (c *Core) alertOnRows(s *source, rows *row.Batch, arrivals []alert.Arrival) {
+	for _, a := range s.alerts {
+		a.Observe(rows, arrivals)
+	}
+}
+
+// alertsNeedRows reports whether a block must be decoded. If not, alertOnSummary follows.
+func (c *Core) alertsNeedRows(s *source, summary *row.Summary) bool {
+	return slices.ContainsFunc(s.alerts, func(a *alert.Alert) bool { return a.NeedsRows(summary, c.moment()) })
+}
+
+func (c *Core) alertOnSummary(s *source, summary *row.Summary, arrival alert.Arrival) {
+	for _, a := range s.alerts {
+		a.ObserveSummary(summary, arrival)
+	}
+}
+
+// alertOnTableChange takes a table's changes, after every stream row that came before them.
+func (c *Core) alertOnTableChange(*source, *row.Batch) {}
+
+func (c *Core) alertStatus() map[string]report.AlertStatus {
+	status := map[string]report.AlertStatus{}
+	for _, a := range c.alerts {
+		keys, holding, firing := a.Counts()
+		status[a.Definition().Name] = report.AlertStatus{Firing: firing, Holding: holding, Keys: keys, LastError: a.Problem()}
+	}
+	return status
 }

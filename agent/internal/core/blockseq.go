@@ -22,7 +22,7 @@ type boot struct {
 type run struct{ first, last uint64 }
 
 // repeatsBlock reports whether a block was received before, and otherwise notes it and any gap before it.
-func (c *Core) repeatsBlock(s *stream, topic string, bootID, seq uint64) bool {
+func (c *Core) repeatsBlock(s *source, topic string, bootID, seq uint64) bool {
 	key := keyOf(blocksPrefix, s.def.Name) + "/" + topic
 	boots := readBoots(c.store.Get(key))
 	i := slices.IndexFunc(boots, func(b boot) bool { return b.id == bootID })

@@ -2,6 +2,7 @@ package core
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,25 +18,26 @@ import (
 // checkpointEvery weighs flash wear against the rows to fold in again after a crash.
 const checkpointEvery = 15 * time.Minute
 
-// maxHeaderBytes is far more than a fingerprint and a list of days take.
-const maxHeaderBytes = 16 << 20
+// maxFrameBytes is far more than any frame that is written.
+const maxFrameBytes = 1 << 30
 
 var errOtherPlan = errors.New("its definition has changed")
 
-func (c *Core) viewsChanged() bool {
-	return slices.ContainsFunc(c.views, func(v *view) bool { return v.changed })
+func (c *Core) stateChanged() bool {
+	return slices.ContainsFunc(c.views, func(v *view) bool { return v.changed }) ||
+		slices.ContainsFunc(c.sources, func(s *source) bool { return s.changed })
 }
 
 func (c *Core) planCheckpoint() {
 	s := &c.storage
-	if s.writing || !c.viewsChanged() || !c.Allows(powerpolicy.Checkpoint) || !c.reached(s.checkpointAt) {
+	if s.writing || !c.stateChanged() || !c.Allows(powerpolicy.Checkpoint) || !c.reached(s.checkpointAt) {
 		return
 	}
 	s.checkpointAt = c.now.Mono + checkpointEvery
 	c.startWriting(c.checkpoint, func(err error) { c.noteUnlessStopping(&s.checkpoints, "checkpoint", "the views", err) })
 }
 
-// checkpoint saves every view with its cut.
+// checkpoint saves every view and table with its cut.
 func (c *Core) checkpoint(j *job) (err error) {
 	defer func() {
 		for _, v := range c.views {
@@ -51,6 +53,14 @@ func (c *Core) checkpoint(j *job) (err error) {
 	for i, v := range c.views {
 		if cuts[i], err = saveView(j, v, file.Part(v.key)); err != nil {
 			return fmt.Errorf("save view %s: %w", v.def.Name, err)
+		}
+	}
+	for _, s := range c.sources {
+		if s.table == nil {
+			continue
+		}
+		if err := c.saveTable(s, pausingWriter{j, file.Part(s.key)}); err != nil {
+			return fmt.Errorf("save table %s: %w", s.def.Name, err)
 		}
 	}
 	// A checkpoint must never hold a row that the log could still lose.
@@ -74,10 +84,25 @@ func saveView(j *job, v *view, to io.Writer) (cut uint64, err error) {
 	header = v.partitions.appendDirty(header)
 	v.changed = false
 	out := bufio.NewWriterSize(pausingWriter{j, to}, 64<<10)
-	if _, err := out.Write(row.AppendString(nil, string(header))); err != nil {
+	if err := writeFrame(out, header); err != nil {
 		return 0, err
 	}
 	return v.cut, errors.Join(v.state.Save(out), out.Flush())
+}
+
+func writeFrame(to io.Writer, frame []byte) error {
+	_, err := to.Write(append(binary.AppendUvarint(nil, uint64(len(frame))), frame...))
+	return err
+}
+
+func readFrame(from *bufio.Reader) ([]byte, error) {
+	size, err := binary.ReadUvarint(from)
+	if err != nil || size > maxFrameBytes {
+		return nil, cmp.Or(err, row.ErrEncoding)
+	}
+	frame := make([]byte, size)
+	_, err = io.ReadFull(from, frame)
+	return frame, err
 }
 
 // pausingWriter makes each write a slice of its job.
@@ -114,14 +139,11 @@ func (c *Core) restoreViews() {
 }
 
 func (c *Core) restoreView(v *view, from *bufio.Reader) error {
-	size, err := binary.ReadUvarint(from)
+	stored, err := readFrame(from)
 	if err != nil {
 		return err
 	}
-	header := row.Reader{Rest: make([]byte, min(size, maxHeaderBytes))}
-	if _, err := io.ReadFull(from, header.Rest); err != nil {
-		return err
-	}
+	header := row.Reader{Rest: stored}
 	if header.Text() != ivm.Fingerprint(v.def.Plan) {
 		return errOtherPlan
 	}
@@ -131,7 +153,7 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 	}
 	saved.cut, saved.rowsAtCut, saved.cutAt = header.Uvarint(), header.Varint(), header.Varint()
 	dirty := readDays(&header)
-	if saved.cut > c.store.Head() || saved.rowsAtCut > v.stream.counts.rows {
+	if saved.cut > c.store.Head() || saved.rowsAtCut > v.inputRows() {
 		return errors.New("it is ahead of the log")
 	}
 	if err := errors.Join(header.Err, saved.state.Load(from)); err != nil {

@@ -72,7 +72,7 @@ func (c *Core) Commit() error {
 		return fmt.Errorf("commit to %s: %w", c.env.Config.Data, err)
 	}
 	c.commits.due = Never
-	for _, s := range c.streams {
+	for _, s := range c.sources {
 		s.committed = s.counts
 	}
 	if c.commits.receipts != nil {
@@ -90,7 +90,7 @@ func (c *Core) saveState() {
 	}
 	c.saveIntake()
 	c.saveAlerts()
-	for _, s := range c.allStreams() {
+	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)
 	}
 	for _, v := range c.views {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -50,12 +51,12 @@ func (c *Core) startWriting(work func(*job) error, done func(error)) {
 func (c *Core) compact(j *job) error {
 	from := max(c.storage.compacted, c.store.Tail())
 	to := min(from+positionsPerBaseFile, c.store.Sealed())
-	for _, s := range c.allStreams() {
+	for _, s := range c.allSources() {
 		err := s.eachSpan(max(from, c.tables.Through(s.def.Name)), to, func(v *version, from, to uint64) error {
 			return c.writeBaseFile(j, s, v, from, to)
 		})
 		if err != nil {
-			return fmt.Errorf("stream %s: %w", s.def.Name, err)
+			return fmt.Errorf("%s %s: %w", s.kind(), s.def.Name, err)
 		}
 	}
 	c.storage.compacted = to
@@ -63,13 +64,17 @@ func (c *Core) compact(j *job) error {
 }
 
 // writeBaseFile keeps rows in the columns of their own version, so that a later definition loses none.
-func (c *Core) writeBaseFile(j *job, s *stream, v *version, from, to uint64) error {
-	file := c.tables.Create(s.def.Name, v.def.Columns, from, to)
+func (c *Core) writeBaseFile(j *job, s *source, v *version, from, to uint64) error {
+	file := c.tables.Create(s.def.Name, v.baseColumns(), from, to)
 	defer file.Discard()
 	r := c.newReader(s, v, allColumns(v.def.Columns))
 	err := r.read(j, from, to, func(b *row.Batch) error {
 		if err := j.err(); err != nil {
 			return err
+		}
+		if v.isTable {
+			weights := row.Vector{Type: row.Int, Ints: b.Weights}
+			b = &row.Batch{Cols: append(slices.Clone(b.Cols), weights), Weights: slices.Repeat([]int64{1}, b.Len())}
 		}
 		return file.Write(b, r.positions)
 	})
@@ -77,6 +82,14 @@ func (c *Core) writeBaseFile(j *job, s *stream, v *version, from, to uint64) err
 		return err
 	}
 	return file.Commit()
+}
+
+// baseColumns are the columns of a version's base files. A table's have one more, for the weights.
+func (v *version) baseColumns() row.Schema {
+	if v.isTable {
+		return append(slices.Clone(v.def.Columns), row.Column{Name: "_weight", Type: row.Int})
+	}
+	return v.def.Columns
 }
 
 func (c *Core) trim() error {

@@ -39,6 +39,8 @@ const (
 	Visit
 	// Peek is Visit, but leaves the store as it was.
 	Peek
+	// Scratch is Visit on a throwaway store, whose schema statements may change.
+	Scratch
 )
 
 // Env is what a core is given.
@@ -67,12 +69,15 @@ type Core struct {
 	// wake is the next time at which Settle could decide otherwise.
 	wake time.Duration
 
-	streams []*stream
-	// retired are streams that the schema no longer has. Their rows are kept.
-	retired []*stream
-	views   []*view
-	alerts  []*alert.Alert
-	jobs    []*job
+	sources []*source
+	// retired are sources that the schema no longer has. Their rows are kept.
+	retired     []*source
+	lastVersion uint32
+	views       []*view
+	alerts      []*alert.Alert
+	jobs        []*job
+	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
+	stopping, abandoned bool
 
 	intake   intake
 	power    power
@@ -92,13 +97,8 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openIntake, c.openPower, c.openStreams, c.openAlerts, c.openViews, c.openUpstream} {
+	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.prepareIntake} {
 		if err := open(); err != nil {
-			return nil, err
-		}
-	}
-	for _, s := range c.streams {
-		if err := s.prepareIntake(); err != nil {
 			return nil, err
 		}
 	}
@@ -125,10 +125,7 @@ func (c *Core) Settle() {
 	if !c.watchful() {
 		return
 	}
-	for _, a := range c.alerts {
-		a.Tick(c.moment())
-		c.wakeAt(a.Deadline(c.moment(), c.intake.subscribed))
-	}
+	c.tickAlerts()
 	for _, v := range c.views {
 		c.planView(v)
 	}
@@ -145,6 +142,7 @@ func (c *Core) Deadline() time.Duration { return c.wake }
 
 // Stop ends all work in progress.
 func (c *Core) Stop() {
+	c.stopping = true
 	for _, j := range c.jobs {
 		j.cancel(ErrStopping)
 	}
@@ -155,7 +153,7 @@ func (c *Core) Stop() {
 // Close stops, and leaves the store fit for a quick start.
 func (c *Core) Close() error {
 	c.Stop()
-	if err := c.Commit(); err != nil || c.env.Role == Peek || !c.viewsChanged() {
+	if err := c.Commit(); err != nil || c.env.Role == Peek || c.env.Role == Scratch || c.abandoned || !c.stateChanged() {
 		return err
 	}
 	return errors.Join(c.checkpoint(nil), c.Commit())

@@ -65,31 +65,40 @@ func (c *Core) saveIntake() {
 	}
 }
 
-// prepareIntake runs once the stream's alerts and views are known.
-func (s *stream) prepareIntake() (err error) {
-	g := &s.gate
-	g.rows, g.needs = row.NewBatch(s.def.Columns), make([]bool, len(s.def.Columns))
-	s.def.Where.MarkColumns(g.needs)
-	for _, a := range s.alerts {
-		a.MarkColumns(g.needs)
-	}
-	for _, v := range s.views {
-		for column, needed := range v.pending.Needs() {
-			g.needs[column] = g.needs[column] || needed
+// prepareIntake runs once the alerts and views are known.
+func (c *Core) prepareIntake() (err error) {
+	for _, s := range c.sources {
+		g := &s.gate
+		g.rows, g.needs = row.NewBatch(s.def.Columns), make([]bool, len(s.def.Columns))
+		if s.filter == "" {
+			continue
+		}
+		s.def.Where.MarkColumns(g.needs)
+		c.markAlertColumns(s, g.needs)
+		for _, v := range s.views {
+			if !v.pending.Opaque() {
+				for column, needed := range v.pending.Needs() {
+					g.needs[column] = g.needs[column] || needed
+				}
+			}
+		}
+		if g.decoder, err = newDecoder(s.def, allColumns(s.def.Columns)); err != nil {
+			return err
+		}
+		if g.summarizer, err = newDecoder(s.def, g.needs); err != nil {
+			return err
 		}
 	}
-	if g.decoder, err = newDecoder(s.def, allColumns(s.def.Columns)); err != nil {
-		return err
-	}
-	g.summarizer, err = newDecoder(s.def, g.needs)
-	return err
+	return nil
 }
 
 // Filters returns the topic filters to subscribe to.
 func (c *Core) Filters() []string {
 	var filters []string
-	for _, s := range c.streams {
-		filters = append(filters, s.filter)
+	for _, s := range c.sources {
+		if s.filter != "" {
+			filters = append(filters, s.filter)
+		}
 	}
 	return filters
 }
@@ -106,8 +115,8 @@ func (c *Core) Receive(m *mqtt.Message) {
 		return
 	}
 	var matched, repeat bool
-	for _, s := range c.streams {
-		if !mqtt.Match(s.filter, m.Topic) {
+	for _, s := range c.sources {
+		if s.filter == "" || !mqtt.Match(s.filter, m.Topic) {
 			continue
 		}
 		if !matched {
@@ -124,7 +133,7 @@ func (c *Core) Receive(m *mqtt.Message) {
 	}
 }
 
-func (c *Core) receiveOn(s *stream, m *mqtt.Message) {
+func (c *Core) receiveOn(s *source, m *mqtt.Message) {
 	s.counts.messages++
 	s.counts.lastMessage = c.now.Wall
 	if m.QoS == 0 {
@@ -136,6 +145,8 @@ func (c *Core) receiveOn(s *stream, m *mqtt.Message) {
 	switch {
 	case m.Oversize > 0:
 		err = fmt.Errorf("the message has %d bytes, and mqtt.max_message_size is %d", m.Oversize, c.env.Config.MQTT.MaxMessageSize)
+	case s.isTable():
+		err = c.receiveTableRows(s, message)
 	case payload.IsBlock(m.Payload):
 		err = c.receiveBlock(s, message, arrival)
 	default:
@@ -146,7 +157,7 @@ func (c *Core) receiveOn(s *stream, m *mqtt.Message) {
 	}
 }
 
-func (c *Core) receiveRows(s *stream, m payload.Message, arrival alert.Arrival) error {
+func (c *Core) receiveRows(s *source, m payload.Message, arrival alert.Arrival) error {
 	g := &s.gate
 	before := g.rows.Len()
 	notes, err := g.decoder.decode(m, g.rows)
@@ -164,7 +175,7 @@ func (c *Core) receiveRows(s *stream, m payload.Message, arrival alert.Arrival) 
 	return nil
 }
 
-func (c *Core) receiveBlock(s *stream, m payload.Message, arrival alert.Arrival) error {
+func (c *Core) receiveBlock(s *source, m payload.Message, arrival alert.Arrival) error {
 	block, err := s.gate.summarizer.Summarize(m)
 	if err != nil {
 		return err
@@ -179,15 +190,14 @@ func (c *Core) receiveBlock(s *stream, m payload.Message, arrival alert.Arrival)
 		return nil
 	}
 	c.flush(s)
-	if c.eager() || s.needsRows(summary, arrival.Moment) {
+	if c.eager() || s.needsRows(summary) || c.alertsNeedRows(s, summary) {
 		s.counts.blocksDecoded++
 		return c.receiveRows(s, m, arrival)
 	}
 	c.record(s, m, summary.Rows, undecodedBlock)
-	for _, a := range s.alerts {
-		a.ObserveSummary(summary, arrival)
-	}
+	c.alertOnSummary(s, summary, arrival)
 	for _, v := range s.views {
+		v.waitingSince = min(v.waitingSince, c.now.Mono)
 		if v.tracked {
 			v.pending.AddSummary(summary)
 		}
@@ -195,26 +205,18 @@ func (c *Core) receiveBlock(s *stream, m payload.Message, arrival alert.Arrival)
 	return nil
 }
 
-// needsRows reports whether a summary leaves the row count, an alert or a bound in doubt.
-func (s *stream) needsRows(summary *row.Summary, now alert.Moment) bool {
+// needsRows reports whether a summary leaves the row count or a needed column in doubt.
+func (s *source) needsRows(summary *row.Summary) bool {
 	for column, needed := range s.gate.needs {
 		if needed && !summary.Cols[column].Known {
 			return true
 		}
 	}
-	if s.def.Where != nil && impact.Classify(s.def.Where, s.def.Columns, summary) != impact.Surely {
-		return true
-	}
-	for _, a := range s.alerts {
-		if a.NeedsRows(summary, now) {
-			return true
-		}
-	}
-	return false
+	return s.def.Where != nil && impact.Classify(s.def.Where, s.def.Columns, summary) != impact.Surely
 }
 
 // record appends a message to the log, unless it gave no rows.
-func (c *Core) record(s *stream, m payload.Message, rows int64, flags uint8) {
+func (c *Core) record(s *source, m payload.Message, rows int64, flags uint8) {
 	if rows == 0 {
 		return
 	}
@@ -227,29 +229,22 @@ func (c *Core) record(s *stream, m payload.Message, rows int64, flags uint8) {
 	})
 	s.counts.rows += rows
 	s.counts.bytes += int64(len(m.Payload))
-	for _, v := range s.views {
-		v.waitingSince = min(v.waitingSince, c.now.Mono)
-	}
 }
 
 func (c *Core) flushArrivals() {
-	for _, s := range c.streams {
+	for _, s := range c.sources {
 		c.flush(s)
 	}
 }
 
 // flush shows the rows gathered at a stream's gate to its alerts and views.
-func (c *Core) flush(s *stream) {
+func (c *Core) flush(s *source) {
 	g := &s.gate
 	if len(g.arrivals) == 0 {
 		return
 	}
-	for _, a := range s.alerts {
-		a.Observe(g.rows, g.arrivals)
-	}
-	for _, v := range s.views {
-		c.showRows(v, g.rows)
-	}
+	c.alertOnRows(s, g.rows, g.arrivals)
+	c.showRows(s, g.rows, g.arrivals[0].Mono)
 	if g.rows.Len() > 2*row.BatchRows {
 		g.rows, g.arrivals = row.NewBatch(s.def.Columns), nil // Gives a huge message's memory back.
 	}

@@ -2,7 +2,9 @@ package core
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/crocoedge/crocoedge/agent/internal/table"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/payload"
@@ -12,30 +14,32 @@ import (
 // recordsPerSlice bounds a slice of work on a log that is mostly other streams' records.
 const recordsPerSlice = 8 * row.BatchRows
 
-// reader is a cursor's way to a stream's rows: from the base tables as far as
+// reader is a cursor's way to a source's rows: from the base tables as far as
 // they go, then from the log. It keeps its decoders, so that a short read is cheap.
 type reader struct {
 	core   *Core
-	stream *stream
+	source *source
 	// shape is the version whose columns the rows come in, of which needs are loaded.
 	shape *version
 	needs []bool
 	// onSummary, if set, gets the summary of a block in place of its rows, where no one has decoded it yet.
 	onSummary func(*row.Summary)
 
-	sources map[*version]*source
+	decodings map[*version]*decoding
 	// positions holds the log position of each row of a batch that came from the log.
 	positions []uint64
 }
 
-// source decodes one version's records.
-type source struct {
+// decoding decodes one version's records.
+type decoding struct {
+	needs []bool
+	// decoder is made at the first message, since a source may never have had a topic.
 	decoder *decoder
 	rows    *row.Batch
 }
 
-func (c *Core) newReader(s *stream, shape *version, needs []bool) *reader {
-	return &reader{core: c, stream: s, shape: shape, needs: needs, sources: map[*version]*source{}}
+func (c *Core) newReader(s *source, shape *version, needs []bool) *reader {
+	return &reader{core: c, source: s, shape: shape, needs: needs, decodings: map[*version]*decoding{}}
 }
 
 // read passes the rows between two log positions to take, in order, and pauses j between batches.
@@ -43,34 +47,49 @@ func (r *reader) read(j *job, from, to uint64, take func(*row.Batch) error) erro
 	c := r.core
 	c.storage.readers++
 	defer func() { c.storage.readers-- }()
-	compacted := min(to, c.tables.Through(r.stream.def.Name))
+	from = max(from, r.source.versions[0].from)
+	compacted := min(to, c.tables.Through(r.source.def.Name))
 	if from < compacted {
-		for b, err := range c.tables.Scan(r.stream.def.Name, r.shape.def.Columns, r.needs, from, compacted) {
-			if err == nil {
-				err = take(b)
-			}
-			if err != nil {
-				return err
-			}
-			j.pause()
+		if err := r.readBase(j, from, compacted, take); err != nil {
+			return err
 		}
 	}
-	return r.stream.eachSpan(max(from, compacted, c.store.Tail()), to, func(v *version, from, to uint64) error {
+	return r.source.eachSpan(max(from, compacted, c.store.Tail()), to, func(v *version, from, to uint64) error {
 		return r.readLog(j, v, from, to, take)
 	})
 }
 
-func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Batch) error) error {
-	src, err := r.source(v)
-	if err != nil {
-		return err
+func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) error {
+	width, needs := len(r.needs), r.needs
+	if r.shape.isTable {
+		needs = append(slices.Clone(needs), true)
 	}
+	for b, err := range r.core.tables.Scan(r.source.def.Name, r.shape.baseColumns(), needs, from, to) {
+		if err != nil {
+			return err
+		}
+		if r.shape.isTable {
+			b = &row.Batch{Cols: b.Cols[:width], Weights: b.Cols[width].Ints}
+		}
+		if err := take(b); err != nil {
+			return err
+		}
+		j.pause()
+	}
+	return nil
+}
+
+func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Batch) error) error {
+	src := r.decoding(v)
 	log := r.core.store.Scan(from, to)
 	defer log.Close()
 	for scanned := 1; log.Next(); scanned++ {
 		if record := log.Record(); record.Source == v.id {
 			if err := r.decode(src, v, record, log.Position()); err != nil {
-				return fmt.Errorf("stream %s, log position %d: %w", v.def.Name, log.Position(), err)
+				return fmt.Errorf("%s, log position %d: %w", v.def.Name, log.Position(), err)
+			}
+			for len(r.positions) < src.rows.Len() {
+				r.positions = append(r.positions, log.Position())
 			}
 		}
 		if src.rows.Len() >= row.BatchRows || scanned >= recordsPerSlice {
@@ -87,30 +106,34 @@ func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Bat
 	return r.handOn(src, v, take)
 }
 
-// source returns an empty batch and the decoder for a version.
-func (r *reader) source(v *version) (*source, error) {
-	src := r.sources[v]
+// decoding returns an empty batch and the decoder for a version.
+func (r *reader) decoding(v *version) *decoding {
+	src := r.decodings[v]
 	if src == nil {
 		needs := make([]bool, len(v.def.Columns))
 		for i, column := range v.def.Columns {
 			shaped := r.shape.def.Columns.Index(column.Name)
 			needs[i] = shaped >= 0 && r.needs[shaped]
 		}
-		d, err := newDecoder(v.def, needs)
-		if err != nil {
-			return nil, err
-		}
-		src = &source{decoder: d, rows: row.NewBatch(v.def.Columns)}
-		r.sources[v] = src
+		src = &decoding{needs: needs, rows: row.NewBatch(v.def.Columns)}
+		r.decodings[v] = src
 	}
 	src.rows.Truncate(0)
 	r.positions = r.positions[:0]
-	return src, nil
+	return src
 }
 
-func (r *reader) decode(src *source, v *version, record *deltastore.Record, position uint64) error {
+func (r *reader) decode(src *decoding, v *version, record *deltastore.Record, position uint64) (err error) {
+	if record.Kind == deltastore.KindRows {
+		return table.ReadRows(record.Payload, src.needs, src.rows)
+	}
+	if src.decoder == nil {
+		if src.decoder, err = newDecoder(v.def, src.needs); err != nil {
+			return err
+		}
+	}
 	m := payload.Message{Topic: record.Topic, Payload: record.Payload, Arrival: record.Arrival, ClockTrusted: record.Flags&clockTrusted != 0}
-	if counts := &r.stream.counts; record.Flags&undecodedBlock != 0 && int64(position) >= counts.decodedThrough {
+	if counts := &r.source.counts; record.Flags&undecodedBlock != 0 && int64(position) >= counts.decodedThrough {
 		if r.onSummary != nil && v == r.shape {
 			block, err := src.decoder.Summarize(m)
 			if err == nil {
@@ -120,16 +143,13 @@ func (r *reader) decode(src *source, v *version, record *deltastore.Record, posi
 		}
 		counts.blocksDecoded++
 		counts.decodedThrough = int64(position) + 1
-		r.stream.committed.blocksDecoded = min(counts.blocksDecoded, r.stream.committed.blocks)
+		r.source.committed.blocksDecoded = min(counts.blocksDecoded, r.source.committed.blocks)
 	}
-	_, err := src.decoder.decode(m, src.rows)
-	for len(r.positions) < src.rows.Len() {
-		r.positions = append(r.positions, position)
-	}
+	_, err = src.decoder.decode(m, src.rows)
 	return err
 }
 
-func (r *reader) handOn(src *source, v *version, take func(*row.Batch) error) error {
+func (r *reader) handOn(src *decoding, v *version, take func(*row.Batch) error) error {
 	if src.rows.Len() == 0 {
 		return nil
 	}

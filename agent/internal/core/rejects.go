@@ -18,7 +18,7 @@ const (
 )
 
 // reject counts a message that a stream cannot read, and keeps it among the latest.
-func (c *Core) reject(s *stream, m *mqtt.Message, cause error) {
+func (c *Core) reject(s *source, m *mqtt.Message, cause error) {
 	s.counts.rejected++
 	quoted := strconv.Quote(string(m.Payload[:min(len(m.Payload), maxShownPayload)]))
 	reject := report.Reject{
@@ -37,7 +37,7 @@ func (c *Core) reject(s *stream, m *mqtt.Message, cause error) {
 }
 
 // noteBadValues counts and logs what the decoder had to replace in the last message.
-func (c *Core) noteBadValues(s *stream, topic string, notes payload.Notes) {
+func (c *Core) noteBadValues(s *source, topic string, notes payload.Notes) {
 	d := s.gate.decoder
 	s.counts.badValues += int64(notes.BadValues)
 	s.counts.badTimes += int64(notes.BadTimes)

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 // planView refreshes a view if its condition makes it due, and the tier and the CPU allow it.
 func (c *Core) planView(v *view) {
-	if v.planned || v.locked || v.pendingRows() == 0 || !c.mayRetry(&v.failure) {
+	if v.planned || v.locked || (!c.timePassed(v) && v.pendingRows() == 0) || !c.mayRetry(&v.failure) {
 		return
 	}
 	if !c.eager() {
@@ -34,6 +35,22 @@ func (c *Core) planView(v *view) {
 	c.maintain(v, c.refresh)
 }
 
+// timePassed treats a change that now() brings like a pending row, and asks to be woken for the next.
+func (c *Core) timePassed(v *view) bool {
+	if v.changesAt == math.MaxInt64 || (v.def.Refresh == nil && !c.eager()) {
+		return false
+	}
+	// A view that shows now() itself is always out of date, so time counts in seconds.
+	at := max(v.changesAt, min(v.cutAt, c.now.Wall)+row.Second)
+	if c.now.Wall < at {
+		c.wakeAt(c.now.Mono + time.Duration(min(at-c.now.Wall, 365*row.Day))*time.Microsecond)
+		return false
+	}
+	v.waitingSince = min(v.waitingSince, c.monoOf(at))
+	v.pending.AddUnknown()
+	return true
+}
+
 func (v *view) work() powerpolicy.Work {
 	if v.def.HighPriority {
 		return powerpolicy.UrgentRefresh
@@ -43,7 +60,7 @@ func (v *view) work() powerpolicy.Work {
 
 // maintain runs refresh or track: at once if that is no more than a slice, and otherwise as a job.
 func (c *Core) maintain(v *view, work func(*job, *view) error) {
-	small := v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
+	small := !v.pending.Opaque() && v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
 	if small && c.env.Config.Maintenance.Mode != "recompute" {
 		wasTracked := v.tracked
 		c.note(&v.failure, "maintenance", v.def.Name, protect(func() error { return work(nil, v) }))

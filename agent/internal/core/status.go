@@ -23,7 +23,8 @@ func (c *Core) Status() *report.Status {
 		Broker:   report.Broker{URL: withoutSecrets(settings.MQTT.Broker), Subscribed: c.intake.subscribed, Unmatched: c.intake.unmatched},
 		Streams:  map[string]report.StreamStatus{},
 		Views:    map[string]report.ViewStatus{},
-		Alerts:   map[string]report.AlertStatus{},
+		Tables:   map[string]report.TableStatus{},
+		Alerts:   c.alertStatus(),
 		Upstream: c.upstreamStatus(),
 		Store: report.Store{
 			ID: c.store.ID(), Bytes: c.store.Bytes() + c.tables.Bytes(), Lost: slices.Clone(c.store.Lost()),
@@ -39,20 +40,22 @@ func (c *Core) Status() *report.Status {
 	status.Outputs = map[string]report.OutputStatus{
 		localOutput: {Pending: c.store.OutboxLen(localOutput), LastError: status.Broker.LastError},
 	}
-	for _, s := range c.streams {
-		status.Streams[s.def.Name] = s.committed.status()
+	for _, s := range c.sources {
+		if s.isTable() {
+			status.Tables[s.def.Name] = report.TableStatus{
+				Rows: int64(s.table.Len()), Messages: s.committed.messages, Rejected: s.committed.rejected, LastError: s.problem,
+			}
+		} else {
+			status.Streams[s.def.Name] = s.committed.status()
+		}
 	}
 	for _, v := range c.views {
 		status.Views[v.def.Name] = c.viewStatus(v)
 	}
-	for _, a := range c.alerts {
-		keys, holding, firing := a.Counts()
-		status.Alerts[a.Definition().Name] = report.AlertStatus{Firing: firing, Holding: holding, Keys: keys, LastError: a.Problem()}
-	}
 	return status
 }
 
-func (n *streamCounts) status() report.StreamStatus {
+func (n *sourceCounts) status() report.StreamStatus {
 	return report.StreamStatus{
 		Messages: n.messages, Rows: n.rows, Rejected: n.rejected, QoS0: n.qos0, Repeats: n.repeats,
 		Blocks: n.blocks, BlocksDecoded: n.blocksDecoded, BlocksMissed: n.blocksMissed,
@@ -61,13 +64,18 @@ func (n *streamCounts) status() report.StreamStatus {
 }
 
 func (c *Core) viewStatus(v *view) report.ViewStatus {
+	var committed int64
+	for _, input := range v.inputs {
+		committed += input.source.committed.rows
+	}
 	status := report.ViewStatus{
-		PendingRows: max(0, v.stream.committed.rows-v.rowsAtCut),
+		PendingRows: max(0, committed-v.rowsAtCut),
+		LateRows:    v.state.LateRows(),
 		Refreshes:   v.refreshes,
 		StateBytes:  v.state.StateBytes(),
 		LastRefresh: timeIf(v.rowsAtCut > 0, v.cutAt),
 	}
-	if status.PendingRows > 0 {
+	if status.PendingRows > 0 || c.now.Wall >= v.changesAt {
 		status.WaitingFor = c.waitingFor(v)
 	}
 	status.FailedRows, status.LastError = v.state.Failures()
@@ -82,7 +90,7 @@ func (c *Core) upstreamStatus() report.Upstream {
 	if u.sink == nil {
 		return status
 	}
-	for _, s := range c.allStreams() {
+	for _, s := range c.allSources() {
 		if s.def.Sync {
 			status.PendingBytes += max(0, s.committed.bytes-s.counts.exportedBytes)
 		}
@@ -90,7 +98,7 @@ func (c *Core) upstreamStatus() report.Upstream {
 	switch {
 	case u.busy:
 		status.WaitingFor = "work in progress"
-	case status.PendingBytes == 0 && !slices.ContainsFunc(c.views, (*view).unexported):
+	case status.PendingBytes == 0 && !slices.ContainsFunc(c.views, c.unexported):
 	case !c.Allows(powerpolicy.Upload):
 		status.WaitingFor = c.waitingForPower("upload")
 	case u.failure.count > 0:

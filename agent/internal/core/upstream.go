@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -30,7 +31,7 @@ type upstream struct {
 type schedule struct {
 	interval time.Duration
 	last     time.Duration
-	streams  []*stream
+	sources  []*source
 	views    []*view
 }
 
@@ -65,16 +66,16 @@ func (c *Core) Transferred(t *Transfer) {
 func (c *Core) openUpstream() (err error) {
 	u := &c.upstream
 	c.loadNumbers(upstreamKey, &u.files, &u.bytes)
-	for _, s := range c.allStreams() {
+	for _, s := range c.allSources() {
 		// A crash may have come between staging files and committing the cursor.
 		s.counts.exportedThrough = max(s.counts.exportedThrough, int64(c.spool.Staged(s.def.Name)))
 	}
 	if c.env.Config.Upstream.URL == "" {
 		return nil
 	}
-	for _, s := range c.allStreams() {
+	for _, s := range c.allSources() {
 		group := c.scheduleOf(&s.def.Relation)
-		group.streams = append(group.streams, s)
+		group.sources = append(group.sources, s)
 	}
 	for _, v := range c.views {
 		group := c.scheduleOf(&v.def.Relation)
@@ -119,6 +120,8 @@ func (c *Core) planUpload() {
 	for _, s := range u.schedules {
 		if every, _ := c.power.tier.UploadEvery(s.interval); c.hasNews(s) && c.reached(s.last+every) {
 			due, patience = append(due, s), min(patience, s.interval)
+		} else if slices.ContainsFunc(s.views, func(v *view) bool { return v.def.Sync && v.changesAt != math.MaxInt64 }) {
+			c.wakeAt(c.now.Mono + every) // Time alone will bring news.
 		}
 	}
 	// The low tier has one upload a day, and leftovers wait for it.
@@ -133,8 +136,8 @@ func (c *Core) planUpload() {
 }
 
 func (c *Core) hasNews(s *schedule) bool {
-	return slices.ContainsFunc(s.streams, (*stream).unexported) ||
-		slices.ContainsFunc(s.views, func(v *view) bool { return v.unexported() && c.Allows(v.work()) })
+	return slices.ContainsFunc(s.sources, (*source).unexported) ||
+		slices.ContainsFunc(s.views, func(v *view) bool { return c.unexported(v) && c.Allows(v.work()) })
 }
 
 // Sync refreshes and uploads everything received so far, whatever the tier, and calls done with the outcome.
@@ -145,7 +148,7 @@ func (c *Core) Sync(done func(error)) (cancel func(error)) {
 			return ErrNoUpstream
 		}
 		if c.env.Role == Peek {
-			return errors.New("the SQL files are not those that the store last ran under: start the agent with them first, or sync without them")
+			return errOtherSchema
 		}
 		j.wait(func() bool { return !u.busy })
 		u.busy = true
@@ -204,12 +207,12 @@ func (c *Core) export(j *job, due []*schedule, forced bool) error {
 	for _, s := range due {
 		began, failedBefore := c.now.Wall, len(failures)
 		for _, v := range s.views {
-			if v.unexported() && j.err() == nil && (forced || c.Allows(v.work())) {
+			if c.unexported(v) && j.err() == nil && (forced || c.Allows(v.work())) {
 				failures = appendError(failures, c.exportView(j, v))
 			}
 		}
-		for _, stream := range s.streams {
-			failures = appendError(failures, c.exportStream(j, stream))
+		for _, source := range s.sources {
+			failures = appendError(failures, c.exportSource(j, source))
 		}
 		if len(failures) == failedBefore {
 			c.restart(s, began)

@@ -7,20 +7,16 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/impact"
-	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
-// positionsPerStep is how much of the log a refresh folds in before it can be stopped.
-const positionsPerStep = 1 << 18
-
 // view is a materialized view and its cursor into the log.
 type view struct {
-	def    *catalog.View
-	key    string
-	stream *stream
-	reader *reader
+	def *catalog.View
+	key string
+	// inputs has a reader for each stream and table that it reads.
+	inputs []*reader
 
 	contents
 	// pending bounds the rows after the cut. It covers them all only while tracked is set.
@@ -28,7 +24,11 @@ type view struct {
 	tracked bool
 	// waitingSince is when the oldest pending row came, or Never.
 	waitingSince time.Duration
-	refreshes    int64
+	// changesAt is the wall time from which now() alone may have changed the view.
+	changesAt int64
+	// expiredBefore is the first day that the retention has left.
+	expiredBefore, lateRowsLogged int64
+	refreshes                     int64
 
 	// locked is set while a job reads or changes the view, and planned while a job that the schedule started is on its way.
 	locked, planned bool
@@ -42,7 +42,7 @@ type view struct {
 // contents is a view's state as of its cut.
 type contents struct {
 	state *ivm.View
-	// cut is the log position before which every row is folded in; the stream then had rowsAtCut.
+	// cut is the log position before which every row is folded in; the inputs then had rowsAtCut in all.
 	cut       uint64
 	rowsAtCut int64
 	// cutAt is the wall time of the cut.
@@ -53,17 +53,9 @@ func (c *Core) eager() bool { return c.env.Config.Maintenance.Mode == "eager" }
 
 func (c *Core) openViews() error {
 	for _, def := range c.env.Catalog.Views {
-		empty, err := c.emptyContents(def)
-		if err != nil {
+		if _, err := c.addView(def); err != nil {
 			return err
 		}
-		input := empty.state.Inputs()[0]
-		s := findStream(c.streams, input.Relation)
-		v := &view{def: def, key: keyOf(viewPrefix, def.Name), stream: s, contents: empty}
-		v.reader = c.newReader(s, s.current(), input.Needs)
-		c.loadNumbers(v.key, &v.refreshes)
-		s.views = append(s.views, v)
-		c.views = append(c.views, v)
 	}
 	c.restoreViews()
 	for _, v := range c.views {
@@ -71,6 +63,23 @@ func (c *Core) openViews() error {
 		c.adopt(v, v.contents)
 	}
 	return nil
+}
+
+// addView adds an empty view, which is ready once it has adopted its contents.
+func (c *Core) addView(def *catalog.View) (*view, error) {
+	empty, err := c.emptyContents(def)
+	if err != nil {
+		return nil, err
+	}
+	v := &view{def: def, key: keyOf(viewPrefix, def.Name), contents: empty}
+	for _, input := range empty.state.Inputs() {
+		s := findSource(c.sources, input.Relation)
+		v.inputs = append(v.inputs, c.newReader(s, s.current(), input.Needs))
+		s.views = append(s.views, v)
+	}
+	c.loadNumbers(v.key, &v.refreshes)
+	c.views = append(c.views, v)
+	return v, nil
 }
 
 func (c *Core) emptyContents(def *catalog.View) (contents, error) {
@@ -83,8 +92,9 @@ func (c *Core) emptyContents(def *catalog.View) (contents, error) {
 
 // adopt gives a view other contents, and works out since when rows have waited for it.
 func (c *Core) adopt(v *view, other contents) {
+	v.expiredBefore = 0
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)
-	v.tracked, v.waitingSince = v.pendingRows() == 0, Never
+	v.tracked, v.waitingSince, v.changesAt = v.pendingRows() == 0, Never, other.state.NextChange()
 	if v.tracked {
 		v.cut = c.store.Head()
 		return
@@ -101,7 +111,17 @@ func (c *Core) adopt(v *view, other contents) {
 	v.cutAt = min(v.cutAt, max(oldest, 0))
 }
 
-func (v *view) pendingRows() int64 { return v.stream.counts.rows - v.rowsAtCut }
+func (v *view) inputRows() (rows int64) {
+	for _, input := range v.inputs {
+		rows += input.source.counts.rows
+	}
+	return rows
+}
+
+func (v *view) pendingRows() int64 { return v.inputRows() - v.rowsAtCut }
+
+// behind reports whether a refresh could change the view.
+func (c *Core) behind(v *view) bool { return v.pendingRows() > 0 || c.now.Wall >= v.changesAt }
 
 func (c *Core) findView(name string) *view {
 	for _, v := range c.views {
@@ -122,113 +142,4 @@ func lock(j *job, views ...*view) (unlock func()) {
 	}
 	set(true)
 	return func() { set(false) }
-}
-
-// showRows takes rows that have just arrived.
-func (c *Core) showRows(v *view, b *row.Batch) {
-	if c.eager() && !v.locked && v.pendingRows() == int64(b.Len()) {
-		v.state.Push(v.stream.def.Name, b)
-		v.state.Commit(c.now.Wall, v.partitions.mark)
-		v.cut, v.rowsAtCut, v.cutAt = c.store.Head(), v.stream.counts.rows, c.now.Wall
-		v.waitingSince, v.changed = Never, true
-		v.refreshes++
-	} else if v.tracked {
-		v.pending.AddRows(b)
-	}
-}
-
-// refresh folds every row received so far into a view, which the caller has locked.
-func (c *Core) refresh(j *job, v *view) error {
-	if v.pendingRows() == 0 {
-		return nil
-	}
-	target := contents{state: v.state, cut: c.store.Head(), rowsAtCut: v.stream.counts.rows, cutAt: c.now.Wall}
-	v.tracked, v.changed, v.waitingSince = false, true, Never
-	var err error
-	if c.env.Config.Maintenance.Mode == "recompute" {
-		err = c.recompute(j, v, &target)
-	} else {
-		err = c.fold(j, v, &v.contents, target)
-	}
-	if err != nil {
-		c.adopt(v, v.contents)
-		return fmt.Errorf("refresh view %s: %w", v.def.Name, err)
-	}
-	v.contents = target
-	v.refreshes++
-	v.pending.Reset()
-	v.tracked = v.pendingRows() == 0
-	if rows, cause := v.state.Failures(); rows > 0 {
-		c.warn("a view leaves out rows that its expressions fail on", v.def.Name, func() []any {
-			return []any{"view", v.def.Name, "rows", rows, "cause", shorten(cause)}
-		})
-	}
-	return nil
-}
-
-// fold moves contents up to target's cut, in steps. If it is cancelled they stand at
-// the last step; if a step fails they are emptied, since it may be half applied.
-func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
-	for into.cut < target.cut {
-		if err := j.err(); err != nil {
-			return err
-		}
-		end := min(into.cut+positionsPerStep, target.cut)
-		err := protect(func() error {
-			err := v.reader.read(j, into.cut, end, func(b *row.Batch) error {
-				into.state.Push(v.stream.def.Name, b)
-				into.rowsAtCut += int64(b.Len())
-				return nil
-			})
-			into.state.Commit(target.cutAt, v.partitions.mark)
-			return err
-		})
-		if err != nil {
-			*into, _ = c.emptyContents(v.def) // It compiled when the view was opened.
-			return err
-		}
-		into.cut = end
-	}
-	return nil
-}
-
-// recompute is the baseline that builds a view anew each time.
-func (c *Core) recompute(j *job, v *view, target *contents) error {
-	rebuilt, err := c.emptyContents(v.def)
-	if err == nil {
-		err = c.fold(j, v, &rebuilt, *target)
-	}
-	if err != nil {
-		return err
-	}
-	if mark := v.partitions.mark; mark != nil {
-		for old := range v.state.Rows() {
-			mark(old)
-		}
-	}
-	target.state, v.pending = rebuilt.state, impact.NewPending(v.def.Plan, rebuilt.state)
-	return nil
-}
-
-// track brings a locked view's bounds up to date with rows that came while it was not watching.
-func (c *Core) track(j *job, v *view) error {
-	if v.tracked {
-		return nil
-	}
-	v.pending.Reset()
-	r := c.newReader(v.stream, v.stream.current(), v.pending.Needs())
-	r.onSummary = v.pending.AddSummary
-	for seen := v.cut; seen < c.store.Head(); {
-		head := c.store.Head()
-		err := r.read(j, seen, head, func(b *row.Batch) error {
-			v.pending.AddRows(b)
-			return j.err()
-		})
-		if err != nil {
-			return fmt.Errorf("bound view %s: %w", v.def.Name, err)
-		}
-		seen = head
-	}
-	v.tracked = true
-	return nil
 }

@@ -151,7 +151,7 @@ func (r *rolling) nextChange(now int64) int64 {
 	if !ok || !r.passed(entry, r.limitAt(lastMoment)) && r.limitAt(lastMoment) != "" {
 		return math.MaxInt64
 	}
-	before, after := max(now, 0), int64(lastMoment)
+	before, after := max(now, 0), lastMoment
 	for after-before > 1 {
 		middle := before + (after-before)/2
 		if limit := r.limitAt(middle); limit == "" || r.passed(entry, limit) {

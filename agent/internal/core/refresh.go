@@ -1,0 +1,206 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/crocoedge/crocoedge/impact"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/sync/spool"
+)
+
+const (
+	// positionsPerStep is how much of the log a refresh folds in before it commits, can forget and can be stopped.
+	positionsPerStep = 1 << 16
+	// pausesWhileStopping is how long a step may still run once the agent stops: some seconds.
+	pausesWhileStopping = 4096
+)
+
+var errAbandoned = fmt.Errorf("%w, in the middle of a refresh", ErrStopping)
+
+// showRows takes rows of a source that have arrived since a monotonic time.
+func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
+	for _, v := range s.views {
+		v.waitingSince = min(v.waitingSince, since)
+		if c.eager() && !v.locked && v.pendingRows() == int64(b.Len()) && b.Len() <= 2*row.BatchRows {
+			target := c.targetOf(v)
+			v.state.Advance(target.cutAt)
+			v.state.Push(s.def.Name, b)
+			v.state.Commit(target.cutAt, v.partitions.mark)
+			c.refreshed(v, target)
+		} else if v.tracked {
+			v.pending.AddRows(b)
+		}
+	}
+}
+
+// targetOf returns the cut that takes in every row received so far.
+func (c *Core) targetOf(v *view) contents {
+	return contents{state: v.state, cut: c.store.Head(), rowsAtCut: v.inputRows(), cutAt: c.now.Wall}
+}
+
+// refresh brings a view, which the caller has locked, up to now.
+func (c *Core) refresh(j *job, v *view) error { return c.refreshTo(j, v, c.targetOf(v)) }
+
+func (c *Core) refreshTo(j *job, v *view, target contents) (err error) {
+	if target.rowsAtCut == v.rowsAtCut && target.cutAt < v.changesAt {
+		c.expire(v)
+		return nil
+	}
+	v.tracked, v.changed = false, true
+	if c.env.Config.Maintenance.Mode == "recompute" {
+		err = c.recompute(j, v, &target)
+	} else {
+		err = c.fold(j, v, &v.contents, target)
+	}
+	if err != nil {
+		c.adopt(v, v.contents)
+		return fmt.Errorf("refresh view %s: %w", v.def.Name, err)
+	}
+	c.refreshed(v, target)
+	return nil
+}
+
+func (c *Core) refreshed(v *view, target contents) {
+	v.contents, v.changed, v.changesAt = target, true, target.state.NextChange()
+	v.refreshes++
+	v.pending.Reset()
+	if v.tracked, v.waitingSince = v.pendingRows() == 0, Never; !v.tracked {
+		v.waitingSince = c.monoOf(target.cutAt)
+	}
+	c.expire(v)
+	if rows, cause := v.state.Failures(); rows > 0 {
+		c.warn("a view leaves out rows that its expressions fail on", v.def.Name, func() []any {
+			return []any{"view", v.def.Name, "rows", rows, "cause", shorten(cause)}
+		})
+	}
+	if late := v.state.LateRows(); late > v.lateRowsLogged {
+		v.lateRowsLogged = late
+		c.warn("a view leaves out rows that came too late", v.def.Name, func() []any { return []any{"view", v.def.Name, "rows", late} })
+	}
+}
+
+// fold moves contents up to target's cut, in steps. If it is cancelled they stand at
+// the last step; if a step fails they are emptied, since it may be half applied.
+func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
+	if state := into.state; j != nil {
+		state.SetPause(c.pauseOf(j))
+		defer state.SetPause(nil)
+	}
+	for first := true; first || into.cut < target.cut; first = false {
+		if err := j.err(); err != nil {
+			return err
+		}
+		end := min(into.cut+positionsPerStep, target.cut)
+		if err := protect(func() error { return step(j, v, into, end, target.cutAt) }); err != nil {
+			*into, _ = c.emptyContents(v.def) // It compiled when the view was opened.
+			c.abandoned = c.abandoned || errors.Is(err, errAbandoned)
+			return err
+		}
+	}
+	return nil
+}
+
+func step(j *job, v *view, into *contents, end uint64, now int64) error {
+	state := into.state
+	state.Advance(now)
+	for _, input := range v.inputs {
+		err := input.read(j, into.cut, end, func(b *row.Batch) error {
+			state.Push(input.source.def.Name, b)
+			into.rowsAtCut += int64(b.Len())
+			return state.Err()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	state.Commit(now, v.partitions.mark)
+	into.cut = end
+	return state.Err()
+}
+
+// pauseOf lets a step run to its end even if its job is cancelled, unless that would keep the agent from stopping.
+func (c *Core) pauseOf(j *job) func() error {
+	left := pausesWhileStopping
+	return func() error {
+		if j.pause(); c.stopping {
+			if left--; left < 0 {
+				return errAbandoned
+			}
+		}
+		return nil
+	}
+}
+
+// recompute is the baseline that builds a view anew each time.
+func (c *Core) recompute(j *job, v *view, target *contents) error {
+	rebuilt, err := c.emptyContents(v.def)
+	if err == nil {
+		err = c.fold(j, v, &rebuilt, *target)
+	}
+	if err != nil {
+		return err
+	}
+	if mark := v.partitions.mark; mark != nil {
+		for old := range v.state.Rows() {
+			mark(old)
+		}
+	}
+	target.state, v.pending, v.expiredBefore = rebuilt.state, impact.NewPending(v.def.Plan, rebuilt.state), 0
+	return nil
+}
+
+// expire drops the whole days that have outlived a view's retention, but none that waits for upload.
+func (c *Core) expire(v *view) {
+	if v.def.Retention == 0 || !c.now.Trusted {
+		return
+	}
+	firstDay := row.FloorDiv(c.now.Wall-v.def.Retention.Microseconds(), row.Day)
+	if firstDay <= v.expiredBefore {
+		return
+	}
+	isPast := func(day int64, _ bool) bool { return day < firstDay && day != spool.NullDay }
+	if c.upstream.sink == nil {
+		maps.DeleteFunc(v.partitions.dirty, isPast)
+	}
+	for day := range v.partitions.dirty {
+		if isPast(day, true) {
+			firstDay = day
+		}
+	}
+	if firstDay > v.expiredBefore {
+		v.state.Expire(firstDay * row.Day)
+		v.expiredBefore, v.changed, v.tracked = firstDay, true, v.pendingRows() == 0
+		v.pending.Reset()
+	}
+}
+
+// track brings a locked view's bounds up to date with rows that came while it was not watching.
+func (c *Core) track(j *job, v *view) error {
+	if v.pending.Opaque() && c.behind(v) {
+		v.pending.AddUnknown()
+		v.tracked = true
+	}
+	if v.tracked {
+		return nil
+	}
+	v.pending.Reset()
+	s := v.inputs[0].source
+	r := c.newReader(s, s.current(), v.pending.Needs())
+	r.onSummary = v.pending.AddSummary
+	for seen := v.cut; seen < c.store.Head(); {
+		head := c.store.Head()
+		err := r.read(j, seen, head, func(b *row.Batch) error {
+			v.pending.AddRows(b)
+			return j.err()
+		})
+		if err != nil {
+			return fmt.Errorf("bound view %s: %w", v.def.Name, err)
+		}
+		seen = head
+	}
+	v.tracked = true
+	return nil
+}

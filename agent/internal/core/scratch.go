@@ -1,0 +1,73 @@
+package core
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/crocoedge/crocoedge/agent/internal/table"
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+)
+
+// define changes a scratch database's schema. If the new relation cannot be made or filled, it is dropped again.
+func (c *Core) define(j *job, command *catalog.Define) (*report.Result, error) {
+	// No other statement may be reading what is about to go.
+	j.wait(func() bool {
+		return !slices.ContainsFunc(c.jobs, func(other *job) bool { return other != j && other.until == nil })
+	})
+	before := c.env.Catalog
+	for _, warning := range command.Catalog.Warnings {
+		c.log.Warn(warning)
+	}
+	var filling *report.Result
+	if fill := command.Fill; fill != nil {
+		var err error
+		if filling, err = c.query(j, fill.Rows, true); err != nil {
+			return nil, err
+		}
+	}
+	err := c.switchSchema(command.Catalog)
+	if err == nil && filling != nil {
+		c.changeTable(findSource(c.sources, command.Fill.Relation), filling.Rows)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.switchSchema(before))
+	}
+	return nil, nil
+}
+
+// switchSchema forgets, rows and all, whatever a catalog does not share with the current one, and adds what is new.
+func (c *Core) switchSchema(schema *catalog.Catalog) error {
+	c.env.Catalog = schema
+	dropped := func(v *view) bool { return !slices.Contains(schema.Views, v.def) }
+	c.views = slices.DeleteFunc(c.views, dropped)
+	c.sources = slices.DeleteFunc(c.sources, func(s *source) bool {
+		s.views = slices.DeleteFunc(s.views, dropped)
+		if slices.Contains(schema.Streams, s.def) || (s.table != nil && slices.Contains(schema.Tables, s.table.Definition())) {
+			return false
+		}
+		c.store.Delete(s.key)
+		return true
+	})
+	if err := errors.Join(c.declareSources(), c.prepareIntake()); err != nil {
+		return err
+	}
+	for _, def := range schema.Tables {
+		if s := findSource(c.sources, def.Name); s.table == nil {
+			s.table = table.New(def)
+			if err := c.loadFile(s); err != nil {
+				return err
+			}
+		}
+	}
+	for _, def := range schema.Views {
+		if c.findView(def.Name) == nil {
+			v, err := c.addView(def)
+			if err != nil {
+				return err
+			}
+			c.adopt(v, v.contents)
+		}
+	}
+	return nil
+}
