@@ -133,7 +133,7 @@ type parsed[T any] struct {
 }
 
 func (m *memo[T]) get(s string) (T, error) {
-	const mostTexts, longestText = 128, maxPattern
+	const mostTexts, longestText = 64, maxPattern
 	m.mutex.RLock()
 	p, ok := m.known[s]
 	m.mutex.RUnlock()

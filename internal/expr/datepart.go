@@ -56,7 +56,7 @@ func init() {
 		define(name, p.forms()...)
 	}
 	define("epoch",
-		total1(timestamp, double, func(t int64) float64 { return float64(t) / 1e6 }).risesWith(0),
+		total1(timestamp, double, epochSeconds).risesWith(0),
 		total1(date, double, func(day int64) float64 { return float64(day) * float64(secondsPerDay) }).risesWith(0),
 		total1(interval, double, spanSeconds))
 	define("date_part",
@@ -172,6 +172,14 @@ func yearWeek(day int64) int64 {
 		return year*100 - isoWeek(day)
 	}
 	return isoYear(day)*100 + isoWeek(day)
+}
+
+// epochSeconds rounds twice, as DuckDB does, but only while that keeps times in order.
+func epochSeconds(t int64) float64 {
+	if limit := 1 << 32 * row.Second; t < -limit || t > limit {
+		return float64(t) / 1e6
+	}
+	return float64(row.FloorDiv(t, 1000))/1e3 + float64(floorMod(t, 1000))/1e6
 }
 
 // spanSeconds takes a year as 365.25 days and each other month as 30.

@@ -63,7 +63,7 @@ func parseSpan(s string) (total row.Span, err error) {
 		if in.skipSpaces(); !first && strings.EqualFold(in.rest, "ago") {
 			return scaleSpan(total, -1)
 		}
-		term, err := in.spanTerm(first)
+		term, err := in.spanTerm()
 		if err == nil {
 			total, err = addSpans(total, term, 1)
 		}
@@ -74,8 +74,8 @@ func parseSpan(s string) (total row.Span, err error) {
 	return total, nil
 }
 
-// spanTerm reads a count and its unit, or a clock reading. A number alone is seconds.
-func (s *scanner) spanTerm(first bool) (row.Span, error) {
+// spanTerm reads a count and its unit, or a clock reading.
+func (s *scanner) spanTerm() (row.Span, error) {
 	sign := s.sign()
 	start := *s
 	if micros, ok := s.clock(); ok {
@@ -91,11 +91,7 @@ func (s *scanner) spanTerm(first bool) (row.Span, error) {
 		millionths = s.millionths()
 	}
 	s.skipSpaces()
-	name := "second"
-	if !first || s.rest != "" {
-		name = strings.ToLower(s.letters())
-	}
-	u := unitsByName[name]
+	u := unitsByName[strings.ToLower(s.letters())]
 	if err != nil || u == nil {
 		return row.Span{}, errNotInterval
 	}
@@ -134,8 +130,9 @@ func addSpans(a, b row.Span, times int64) (row.Span, error) {
 
 func scaleSpan(s row.Span, times int64) (row.Span, error) { return addSpans(row.Span{}, s, times) }
 
-// stretchSpan applies a multiplication or division to each field, and carries fractions downwards.
-func stretchSpan(s row.Span, stretch func(float64) float64) (row.Span, error) {
+// stretchSpan multiplies each field, and carries fractions downwards.
+func stretchSpan(s row.Span, by float64) (row.Span, error) {
+	stretch := func(x float64) float64 { return float64(x * by) }
 	toMillionths := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
 	months, monthPart := math.Modf(stretch(float64(s.Months)))
 	days, dayPart := math.Modf(stretch(float64(s.Days)))

@@ -36,7 +36,7 @@ func init() {
 	defineGuarded(errBeyondOne, func(x float64) bool { return math.Abs(x) > 1 }, map[string]func(float64) float64{"asin": math.Asin, "acos": math.Acos})
 	define("sqrt", guarded(errNegative, func(x float64) bool { return x < 0 }, math.Sqrt).risesWith(0))
 	define("log", partial2(double, double, double, logToBase))
-	define("pow", total2(double, double, double, math.Pow))
+	define("pow", total2(double, double, double, pow))
 	define("atan2", total2(double, double, double, math.Atan2))
 	define("pi", boxed(row.Float, func([]row.Value) (row.Value, error) { return row.FloatValue(math.Pi), nil }).safe())
 	define("abs", partial1(bigint, bigint, func(x int64) (int64, error) { return multiplyInts(x, 1|x>>63) }), total1(double, double, math.Abs))
@@ -71,6 +71,14 @@ func ln(x float64) float64 {
 		return math.Log(x*0x1p100) - 100*math.Ln2
 	}
 	return math.Log(x)
+}
+
+// pow has the same trouble, since math.Pow takes a logarithm for a fractional power.
+func pow(x, y float64) float64 {
+	if 0 < x && x < 0x1p-1000 && math.Abs(y) < 2 {
+		return math.Pow(x*0x1p100, y) * math.Pow(0x1p-100, y)
+	}
+	return math.Pow(x, y)
 }
 
 // log10 is exact for powers of ten, which math.Log10 is not, so that floor(log(1000)) is 3.

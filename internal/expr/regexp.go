@@ -15,7 +15,11 @@ var (
 	errGroup       = errors.New("the group must be from 0 to 9")
 	errReplacement = errors.New(`in a replacement, \ must come before another \ or the number of one of the pattern's groups`)
 	errHugePattern = errors.New("the pattern repeats too much")
+	errManyMatches = errors.New("there are more than 10000 matches to replace")
 )
+
+// maxMatches bounds the memory of regexp_replace, since the library finds all matches at once.
+const maxMatches = 10_000
 
 // mode is a set of options for a regular expression.
 type mode uint8
@@ -167,9 +171,13 @@ func replaceMatches(args []row.Value, re *regexp.Regexp, in string, global bool)
 	var to []byte
 	done, most, limit := 0, 1, max(maxText, len(in))
 	if global {
-		most = -1
+		most = maxMatches + 1
 	}
-	for _, match := range re.FindAllStringSubmatchIndex(in, most) {
+	matches := re.FindAllStringSubmatchIndex(in, most)
+	if len(matches) > maxMatches {
+		return row.Value{}, errManyMatches
+	}
+	for _, match := range matches {
 		var err error
 		if to, err = expand(append(to, in[done:match[0]]...), args[2].S, in, match, limit); err != nil {
 			return row.Value{}, err

@@ -53,33 +53,34 @@ func swapped[A, B, R any](f func(A, B) (R, error)) func(B, A) (R, error) {
 // monthFree matters because a month after 30 and 31 January is one day, so times of day change places.
 func monthFree(v row.Value) bool { return v.Span().Months == 0 }
 
-func laterBy(t int64, span string) (int64, error) { return move(t, unpack(span), 1) }
-
-func earlierBy(t int64, span string) (int64, error) { return move(t, unpack(span), -1) }
-
-// move adds or subtracts a span. Like DuckDB's time-zone calendar, it applies the
-// months first, unless some field goes backwards.
-func move(t int64, s row.Span, sign int64) (int64, error) {
-	months, days := sign*int64(s.Months), sign*int64(s.Days)
-	clock := floorMod(t, row.Day) + sign*(s.Micros%row.Day)
-	backwards := months < 0 || days < 0 || s.Micros != 0 && (s.Micros < 0) == (sign > 0)
-	days += sign*(s.Micros/row.Day) + dayOf(clock)
-	if backwards {
-		return instant(addMonths(dayOf(t)+days, months), row.Day, floorMod(clock, row.Day))
-	}
-	return instant(addMonths(dayOf(t), months)+days, row.Day, floorMod(clock, row.Day))
+func laterBy(t int64, span string) (int64, error) {
+	return moveInstant(t, unpack(span), 1)
 }
 
-// dateMover always applies the months first.
-func dateMover(sign int64) func(int64, string) (int64, error) {
-	return func(day int64, span string) (int64, error) {
-		s := unpack(span)
-		t, err := midnight(addMonths(day, sign*int64(s.Months)))
-		if err != nil {
-			return 0, err
-		}
-		return move(t, row.Span{Days: s.Days, Micros: s.Micros}, sign)
+func earlierBy(t int64, span string) (int64, error) {
+	return moveInstant(t, unpack(span), -1)
+}
+
+// moveInstant applies the time of day before the months if any field goes backwards, as DuckDB does.
+func moveInstant(t int64, s row.Span, sign int64) (int64, error) {
+	day, clock := dayOf(t), floorMod(t, row.Day)
+	if min(sign*int64(s.Months), sign*int64(s.Days), sign*max(-1, s.Micros)) < 0 {
+		clock += sign * (s.Micros % row.Day)
+		day += sign*(s.Micros/row.Day) + dayOf(clock)
+		clock, s.Micros = floorMod(clock, row.Day), 0
 	}
+	return move(day, clock, s, sign)
+}
+
+// move adds or subtracts a span, months first.
+func move(day, clock int64, s row.Span, sign int64) (int64, error) {
+	clock += sign * (s.Micros % row.Day)
+	day = addMonths(day, sign*int64(s.Months)) + sign*(int64(s.Days)+s.Micros/row.Day) + dayOf(clock)
+	return instant(day, row.Day, floorMod(clock, row.Day))
+}
+
+func dateMover(sign int64) func(int64, string) (int64, error) {
+	return func(day int64, span string) (int64, error) { return move(day, 0, unpack(span), sign) }
 }
 
 func elapsed(end, start int64) (string, error) {
@@ -93,12 +94,12 @@ func elapsed(end, start int64) (string, error) {
 func repeatSpan(s string, times int64) (string, error) { return packed(scaleSpan(unpack(s), times)) }
 
 func multiplySpan(s string, by float64) (string, error) {
-	return packed(stretchSpan(unpack(s), func(x float64) float64 { return float64(x * by) }))
+	return packed(stretchSpan(unpack(s), by))
 }
 
 func divideSpan(s string, by float64) (string, error) {
 	if by == 0 {
 		return "", errNull
 	}
-	return packed(stretchSpan(unpack(s), func(x float64) float64 { return x / by }))
+	return multiplySpan(s, 1/by)
 }
