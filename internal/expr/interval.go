@@ -34,7 +34,7 @@ var units = []unit{
 	{row.Span{Months: 12}, "year years y yr yrs"},
 	{row.Span{Months: 120}, "decade decades dec decs"},
 	{row.Span{Months: 1200}, "century centuries c cent"},
-	{row.Span{Months: 12000}, "millennium millennia mil mils millenniums millenium"},
+	{row.Span{Months: 12000}, "millennium millennia mil mils millenniums"},
 }
 
 var unitsByName = func() map[string]*unit {
