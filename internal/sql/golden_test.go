@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,8 +106,14 @@ func TestDeclarations(t *testing.T) {
 		for _, s := range c.Streams[:len(c.Streams)-1] {
 			fmt.Fprintf(&out, "%s topic %s where %v\n%v\n", describeRelation(s.Relation), s.Topic, s.Where, s.Payload)
 		}
-		for _, v := range c.Views[:len(c.Views)-1] {
+		for _, v := range slices.DeleteFunc(c.Views, func(v *catalog.View) bool { return v.Name == "v" }) {
 			fmt.Fprintf(&out, "%s high %v refresh %s\n%s\n", describeRelation(v.Relation), v.HighPriority, describeRefresh(v.Refresh), describe(v.Plan))
+		}
+		for _, table := range c.Tables {
+			fmt.Fprintf(&out, "%s key %v\n", describeRelation(table.Relation), table.Key)
+		}
+		for _, m := range c.Macros {
+			fmt.Fprintf(&out, "%s is %s\n", m.Name, describe(m.Plan))
 		}
 		for _, a := range c.Alerts {
 			fmt.Fprintf(&out, "%s on %s where %v per %v when %v for %v clear %v silent %v topic %v retained %v\n",
@@ -153,12 +160,41 @@ func describe(n plan.Node) string {
 	switch n := n.(type) {
 	case *plan.Scan:
 		return fmt.Sprintf("scan %s append-only=%v", n.Relation, n.AppendOnly)
-	case *plan.Filter:
-		return fmt.Sprintf("%s | filter %v", describe(n.Input), n.Condition)
-	case *plan.Project:
-		return fmt.Sprintf("%s | project %v", describe(n.Input), n.Exprs)
-	case *plan.Aggregate:
-		return fmt.Sprintf("%s | group %v %v", describe(n.Input), n.Keys, n.Calls)
+	case *plan.Values:
+		return fmt.Sprint("values ", n.Rows)
+	case *plan.Clock:
+		return "clock"
+	case *plan.Union:
+		var parts []string
+		for _, part := range n.Parts {
+			parts = append(parts, describe(part))
+		}
+		return "union (" + strings.Join(parts, "), (") + ")"
 	}
-	return fmt.Sprint("values ", n.(*plan.Values).Rows)
+	return describe(n.Inputs()[0]) + " | " + describeStep(n)
+}
+
+func describeStep(n plan.Node) string {
+	switch n := n.(type) {
+	case *plan.Filter:
+		return fmt.Sprintf("filter %v", n.Condition)
+	case *plan.Project:
+		return fmt.Sprintf("project %v", n.Exprs)
+	case *plan.Aggregate:
+		var calls []string
+		for _, c := range n.Calls {
+			calls = append(calls, fmt.Sprintf("{%s %v %s}", c.Func, c.Args, c.Type))
+		}
+		return fmt.Sprintf("group %v %v", n.Keys, calls)
+	case *plan.Join:
+		kind := []string{"inner", "left", "full", "semi", "anti"}[n.Kind]
+		return fmt.Sprintf("%s join (%s) on %v", kind, describe(n.Right), n.Condition)
+	case *plan.TopK:
+		return fmt.Sprintf("top %d after %d per %v by %v", n.Limit, n.Offset, n.Partition, n.Order)
+	case *plan.Rolling:
+		return fmt.Sprintf("rolling %v %s %v", n.Value, n.Op, n.Bound)
+	case *plan.Retain:
+		return fmt.Sprintf("retain by #%d", n.Column)
+	}
+	return fmt.Sprintf("%T", n)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,12 +97,17 @@ func TestGrowthIsRefused(t *testing.T) {
 	}
 	c := load(t, schema)
 	for text, want := range map[string]string{
-		chain("n", "@ + @", 60):                                                        "terms",
-		chain("'text'", "@ || @", 60):                                                  "terms",
-		chain("n", "@"+strings.Repeat(" + n", 400), 3):                                 "levels deep",
-		"SELECT " + nest("(", "ok", " BETWEEN ok AND ok)") + " FROM r":                 "terms",
-		"SELECT " + nest("CASE ", "n", " WHEN 1 THEN 1 WHEN 2 THEN 2 END") + " FROM r": "terms",
-		nest("SELECT *, * FROM (", "SELECT 1", ")"):                                    "1000 columns",
+		chain("n", "@ + @", 60):                                                          "terms",
+		chain("'text'", "@ || @", 60):                                                    "terms",
+		chain("n", "@"+strings.Repeat(" + n", 400), 3):                                   "levels deep",
+		"SELECT " + nest("(", "ok", " BETWEEN ok AND ok)") + " FROM r":                   "terms",
+		"SELECT " + nest("CASE ", "n", " WHEN 1 THEN 1 WHEN 2 THEN 2 END") + " FROM r":   "terms",
+		nest("SELECT *, * FROM (", "SELECT 1", ")"):                                      "1000 columns",
+		"SELECT 1 FROM r" + strings.Repeat(", r", 200):                                   "1000 columns",
+		"SELECT " + strings.Repeat("(SELECT 1 FROM r) + (SELECT 1 FROM r), ", 600) + "1": "queries and relations",
+		"SELECT * FROM range(60000), range(60000)":                                       "100000 rows",
+		"SELECT hop_bucket('1 day', '1 second', ts) FROM r":                              "the limit is 1000",
+		"SELECT " + nest("(SELECT max(", "n", ") FROM r)") + " FROM r":                   "queries and relations",
 	} {
 		if _, err := sql.Bind(c, sql.Statement{Text: text}, now); !strings.Contains(asError(t, err).Message, want) {
 			t.Errorf("%.60s: got %v, want %q", text, err, want)
@@ -116,12 +122,14 @@ func TestGrowthIsRefused(t *testing.T) {
 
 // FuzzSQL checks that any text gives an error with a place, or a plan whose columns and types agree.
 func FuzzSQL(f *testing.F) {
-	for _, name := range []string{"queries.txt", "refused_queries.txt", "declarations.txt"} {
+	for _, name := range []string{"queries.txt", "refused_queries.txt", "declarations.txt", "answers.txt"} {
 		inputs, _ := script(f, name)
 		for _, input := range inputs {
 			f.Add(input)
 		}
 	}
+	schema := schema + `; CREATE TABLE a (k INT, x INT, s TEXT); CREATE TABLE b (k INT, y INT, s TEXT); CREATE TABLE c (k INT, z DOUBLE);
+		CREATE TABLE m (id INT, dev TEXT, ts TIMESTAMP, v DOUBLE); CREATE TABLE p (dev TEXT, ts TIMESTAMP, price INT)`
 	c := load(f, schema)
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, s := range sql.Split(sql.Source{Text: text}) {
@@ -142,35 +150,53 @@ func FuzzSQL(f *testing.F) {
 	})
 }
 
-func checkPlan(t *testing.T, node plan.Node) {
-	var outputs, others []*expr.Expr
+// checkPlan checks that each node's columns and expressions agree with its inputs, and that no placeholder is left.
+func checkPlan(t *testing.T, root plan.Node) {
+	plan.Walk(root, func(node plan.Node) {
+		var read row.Schema
+		for _, input := range node.Inputs() {
+			read = append(read, input.Schema()...)
+		}
+		outputs, others := expressions(node)
+		for i, e := range outputs {
+			if e.Type == row.Null || e.Type != node.Schema()[i].Type {
+				t.Fatalf("column %d of %s has type %s", i, describe(node), e.Type)
+			}
+		}
+		for _, e := range slices.Concat(others, outputs) {
+			if e != nil && !fits(e, read) {
+				t.Fatalf("%s cannot compute %v", describe(node), e)
+			}
+		}
+	})
+}
+
+func fits(e *expr.Expr, read row.Schema) bool {
+	if e.Kind == expr.KindColumn {
+		return e.Column < len(read) && read[e.Column].Type == e.Type
+	}
+	return !strings.HasPrefix(e.Func, "?") && !slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return !fits(arg, read) })
+}
+
+func expressions(node plan.Node) (outputs, others []*expr.Expr) {
 	switch n := node.(type) {
 	case *plan.Filter:
-		if others = append(others, n.Condition); n.Condition.Type != row.Bool {
-			t.Fatalf("a filter of type %s", n.Condition.Type)
-		}
+		return nil, []*expr.Expr{n.Condition}
+	case *plan.Join:
+		return nil, []*expr.Expr{n.Condition, n.AsOf}
+	case *plan.Rolling:
+		return nil, []*expr.Expr{n.Value}
 	case *plan.Project:
-		outputs = n.Exprs
+		return n.Exprs, nil
 	case *plan.Aggregate:
-		outputs = n.Keys
 		for _, call := range n.Calls {
-			others = append(others, call.Args...)
+			others = append(append(others, call.Filter), call.Args...)
+		}
+		return n.Keys, others
+	case *plan.Window:
+		for _, call := range n.Calls {
+			others = append(append(others, call.Filter), call.Args...)
 		}
 	}
-	for i, e := range outputs {
-		if e.Type == row.Null || e.Type != node.Schema()[i].Type {
-			t.Fatalf("column %d of %s has type %s", i, describe(node), e.Type)
-		}
-	}
-	for _, input := range node.Inputs() {
-		checkPlan(t, input)
-		for _, e := range append(others, outputs...) {
-			e.Substitute(func(c *expr.Expr) *expr.Expr {
-				if c.Column >= len(input.Schema()) || input.Schema()[c.Column].Type != c.Type {
-					t.Fatalf("%s reads %v as %s", describe(node), c, c.Type)
-				}
-				return c
-			})
-		}
-	}
+	return nil, others
 }

@@ -131,7 +131,7 @@ func conjuncts(e *expr.Expr) []*expr.Expr {
 		return nil
 	case e.Func == "and":
 		return slices.Concat(each(e.Args, conjuncts)...)
-	case e.Func == maybeValue:
+	case e.Func == maybeValue, e.Func == "is_not_distinct" && e.Args[1].Kind == expr.KindConst && e.Args[1].Value.True():
 		return conjuncts(e.Args[0])
 	case e.Func == "not" && e.Args[0].Func == "not":
 		return conjuncts(e.Args[0].Args[0])

@@ -106,6 +106,9 @@ func (b *binder) columnRef(c clause, ref *syntax.ColumnRef) *expr.Expr {
 	if name := fold(ref.Column.Text); ref.Table.Text == "" && slices.Contains(clockWords, name) {
 		return b.clock(c, ref, name)
 	}
+	if !c.inQuery && len(c.columns) == 0 && !ref.Column.Quoted {
+		b.failHint(ref, c.name+" must be a constant", "unknown column %q", ref.Column.Text)
+	}
 	visible := &scope{columns: slices.Clip(c.columns), aliases: c.aliases}
 	for _, f := range slices.Backward(b.frames) {
 		if c.inQuery {

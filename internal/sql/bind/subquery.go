@@ -87,7 +87,7 @@ func (b *binder) innerQuery(c clause, q *syntax.Query, width int) (node plan.Nod
 	}
 	f = b.within(c, func() { node, _ = b.unordered(q) })
 	if width > 0 && widthOf(node) != width {
-		b.fail(q, "the subquery has %d columns, where it needs %d", widthOf(node), width)
+		b.fail(q, "the subquery must have %d %s here, not %d", width, pick(width == 1, "column", "columns"), widthOf(node))
 	}
 	return node, f
 }

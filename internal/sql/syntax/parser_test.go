@@ -54,7 +54,7 @@ var grammar = [][2]string{
 	{"FROM a ASOF LEFT OUTER JOIN b ON x NATURAL JOIN c", "{Kind:INNER Natural:true Left:{Kind:LEFT AsOf:true Left:{Name:a} Right:{Name:b} On:x} Right:{Name:c}}"},
 	{"FROM a, b SEMI JOIN c USING (k, l)", "{Kind:CROSS Left:{Name:a} Right:{Kind:SEMI Left:{Name:b} Right:{Name:c} Using:[k l]}}"},
 	{"FROM a ANTI JOIN (b CROSS JOIN c) ON x", "{Kind:ANTI Left:{Name:a} Right:{Kind:CROSS"},
-	{"FROM (VALUES (1, 2), (3, 4)) t (a, b)", "{Rows:[{Items:[1 2]} {Items:[3 4]}]}} Alias:{Name:t Columns:[a b]}"},
+	{"FROM (VALUES (1, 2), (3, 4)) t (a, b)", "{Rows:[{Items:[1 2]} {Items:[3 4]}]} Text:VALUES (1, 2), (3, 4)} Alias:{Name:t Columns:[a b]}"},
 	{"WITH t (a) AS (VALUES (1)) FROM t", "With:[{Alias:{Name:t Columns:[a]} Query:"},
 	{"VALUES (1) UNION ALL VALUES (2) INTERSECT VALUES (3) LIMIT 4", "{Op:UNION All:true Left:{Rows:[{Items:[1]}]} Right:{Op:INTERSECT"},
 	{"SELECT ((SELECT 1) + 2)", "Expr:{Op:+ Left:{Query:"},
