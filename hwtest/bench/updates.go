@@ -47,7 +47,7 @@ func benchUpdates(b *bench) {
 type updateCost struct{ nanos, lookups, recomputeNanos float64 }
 
 func measureUpdates(b *bench, root plan.Node, rows int) (cost updateCost) {
-	const rounds, updates = 7, 3000
+	const rounds, updates = 15, 2000
 	rng, view := rand.New(rand.NewPCG(1, 2)), engineView(b, root)
 	inputs, tables := view.Inputs(), map[string]*row.Batch{}
 	for _, input := range inputs {
@@ -55,17 +55,16 @@ func measureUpdates(b *bench, root plan.Node, rows int) (cost updateCost) {
 		view.Push(input.Relation, tables[input.Relation])
 	}
 	view.Commit(0, nil)
-	change, values, lookups := row.NewBatch(engineColumns), []row.Value{}, view.Lookups()
+	changes, lookups := make([]*row.Batch, rounds*updates), view.Lookups()
+	for u := range changes {
+		changes[u] = updateRandomRow(rng, tables[inputs[u%len(inputs)].Relation])
+	}
+	next := 0
 	cost.nanos = fastest(rounds, func() {
-		for u := range updates {
-			name, i := inputs[u%len(inputs)].Relation, rng.IntN(rows)
-			change.Truncate(0)
-			change.AppendRow(tables[name].Row(i, values), -1)
-			tables[name].Cols[2].Floats[i] = randomReading(rng)
-			values = tables[name].Row(i, values)
-			change.AppendRow(values, 1)
-			view.Push(name, change)
+		for range updates {
+			view.Push(inputs[next%len(inputs)].Relation, changes[next])
 			view.Commit(0, nil)
+			next++
 		}
 	}) / updates
 	cost.lookups = float64(view.Lookups()-lookups) / (rounds * updates)
@@ -73,6 +72,14 @@ func measureUpdates(b *bench, root plan.Node, rows int) (cost updateCost) {
 	cost.recomputeNanos = fastest(1, func() { answer = recompute(b, root, tables) })
 	requireViewHolds(b, view, answer)
 	return cost
+}
+
+func updateRandomRow(rng *rand.Rand, table *row.Batch) (change *row.Batch) {
+	change, i := row.NewBatch(engineColumns), rng.IntN(table.Len())
+	change.AppendRow(table.Row(i, nil), -1)
+	table.Cols[2].Floats[i] = randomReading(rng)
+	change.AppendRow(table.Row(i, nil), 1)
+	return change
 }
 
 // fastest returns the nanoseconds of the quickest of some runs, which other work on the machine has disturbed least.

@@ -66,6 +66,8 @@ func describeOperator(node plan.Node, input []string) (text string, columns []st
 		text = fmt.Sprint("join ", n.Kind, n.Lookup, input, describeExprs(input, n.Condition, n.AsOf))
 	case *rewrite.MultiJoin:
 		text = describeMultiJoin(n, input)
+	case *rewrite.RankFilter:
+		text = describeRankFilter(n, input)
 	case *rewrite.ViewTree:
 		text = describeViewTree(n, input)
 	case *plan.Repeat:

@@ -20,6 +20,11 @@ func describeViewTree(n *rewrite.ViewTree, input []string) string {
 	return fmt.Sprint(text, n.Branches, n.Variables, n.Results, n.Outer)
 }
 
+func describeRankFilter(n *rewrite.RankFilter, input []string) string {
+	values := []*expr.Expr{n.Value, n.PeerValue, nil}
+	return fmt.Sprint("rank filter ", input, n.Op, n.Test, describeParts(n.Inputs(), input, func(p int) []*expr.Expr { return values[p : p+1] }))
+}
+
 // describeParts describes expressions that each read one part's columns.
 func describeParts(parts []plan.Node, input []string, exprs func(part int) []*expr.Expr) (text string) {
 	for p, part := range parts {

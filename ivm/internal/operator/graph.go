@@ -158,12 +158,18 @@ func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, e
 		return g.buildJoin(n, needs, out)
 	case *rewrite.MultiJoin:
 		return g.buildMultiJoin(n, needs, out)
+	case *rewrite.RankFilter:
+		return g.buildRankFilter(n, needs, out)
 	case *rewrite.ViewTree:
 		return g.buildViewTree(n, out)
 	case *plan.Union:
 		return g.buildUnion(n, needs, out)
 	case *plan.Repeat:
 		return g.buildRepeat(n, needs, out)
+	case *plan.TopK:
+		return g.buildTopK(n, needs, out)
+	case *plan.Window:
+		return g.buildWindow(n, needs, out)
 	case *plan.Rolling:
 		return g.buildRolling(n, needs, out)
 	}

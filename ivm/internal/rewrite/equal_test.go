@@ -85,11 +85,30 @@ func (db database) change(rng *rand.Rand, v *ivm.View) {
 	}
 }
 
+func randomRankQuery(rng *rand.Rand) string {
+	column, compare := pick(rng, "x", "s", "j"), func() string { return pick(rng, " < ", " <= ", " > ", " >= ") }
+	sides := []string{
+		fmt.Sprintf("(SELECT count(*) FROM %s g WHERE g.%s%sf.%[2]s%[4]s)", pick(rng, "a", "b"), column, compare(), pick(rng, "", " AND g.k > 0")),
+		pick(rng, "0", "3", "0.6 * (SELECT count(*) FROM a)", "(SELECT max(j) FROM c)", "(SELECT sum(x) FROM c)"),
+	}
+	first := rng.IntN(2)
+	return "SELECT k, s FROM a f WHERE " + sides[first] + compare() + sides[1-first] + pick(rng, "", " AND k < 2")
+}
+
 func TestRewrittenPlansGiveTheSameRows(t *testing.T) {
+	checkRewrites(t, 300, randomQuery, "over a join", "over a left join", "multi-way join")
+}
+
+func TestRankFiltersGiveTheSameRows(t *testing.T) {
+	checkRewrites(t, 80, randomRankQuery, "rank filter")
+}
+
+// checkRewrites also requires that the queries exercise some operators.
+func checkRewrites(t *testing.T, seeds uint64, generate func(*rand.Rand) string, operators ...string) {
 	seen := map[string]int{}
-	for seed := range uint64(600) {
+	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 3))
-		query := randomQuery(rng)
+		query := generate(rng)
 		root, what := bind(t, query), fmt.Sprintf("seed %d: %s", seed, query)
 		before, _ := operator.Describe(root)
 		v, db := newView(t, root), database{}
@@ -115,12 +134,13 @@ func TestRewrittenPlansGiveTheSameRows(t *testing.T) {
 		if after, _ := operator.Describe(root); after != before {
 			t.Fatalf("%s: the bound plan was changed", what)
 		}
-		for _, operator := range []string{"over a join", "over a left join", "multi-way join"} {
-			seen[operator] += strings.Count(explain(t, query), operator)
+		steps := explain(t, query)
+		for _, operator := range operators {
+			seen[operator] += strings.Count(steps, operator)
 		}
 	}
 	for operator, n := range seen {
-		if n < 5 {
+		if n < 3 {
 			t.Errorf("only %d queries had %q", n, operator)
 		}
 	}

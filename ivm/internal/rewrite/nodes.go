@@ -48,6 +48,8 @@ func mapInputs(node plan.Node, replace func(plan.Node) plan.Node) plan.Node {
 		return changed(n, func(c *plan.Union) { c.Parts = inputs })
 	case *MultiJoin:
 		return changed(n, func(c *MultiJoin) { c.Parts = inputs })
+	case *RankFilter:
+		return changed(n, func(c *RankFilter) { c.Rows, c.Peers, c.Limit = inputs[0], inputs[1], inputs[2] })
 	case *ViewTree:
 		return changed(n, func(c *ViewTree) { c.Parts = inputs })
 	}

@@ -11,26 +11,32 @@ import (
 // pruneShared blanks the columns of shared nodes that no reader wants. Operators
 // prune by themselves, except there: a shared node is built before all its readers are known.
 func pruneShared(root plan.Node) plan.Node {
-	var nodes []plan.Node
-	needs := map[plan.Node][]bool{}
+	nodes, needs := neededColumns(root)
+	readers, pruned := countReaders(root), map[plan.Node]plan.Node{}
+	for _, n := range nodes {
+		pruned[n] = mapInputs(n, func(input plan.Node) plan.Node { return pruned[input] })
+		if readers[n] > 1 && len(n.Inputs()) > 0 {
+			pruned[n] = blank(pruned[n], n.Schema(), needs[n])
+		}
+	}
+	return pruned[root]
+}
+
+// neededColumns lists a plan's nodes, inputs first, and which columns of each are read.
+func neededColumns(root plan.Node) (nodes []plan.Node, needs map[plan.Node][]bool) {
+	needs = map[plan.Node][]bool{}
 	plan.Walk(root, func(n plan.Node) {
 		nodes, needs[n] = append(nodes, n), slices.Repeat([]bool{n == root}, len(n.Schema()))
 	})
 	for _, n := range slices.Backward(nodes) {
 		markInputs(n, needs)
 	}
-	readers, pruned := countReaders(root), map[plan.Node]plan.Node{}
-	for _, n := range nodes {
-		pruned[n] = mapInputs(n, func(input plan.Node) plan.Node { return pruned[input] })
-		if readers[n] > 1 && len(n.Inputs()) > 0 {
-			pruned[n] = blank(pruned[n], needs[n])
-		}
-	}
-	return pruned[root]
+	return nodes, needs
 }
 
-func blank(n plan.Node, needs []bool) plan.Node {
-	schema, exprs := n.Schema(), make([]*expr.Expr, len(needs))
+// blank gives a schema's needed columns from the same places of n, and NULL for the others.
+func blank(n plan.Node, schema row.Schema, needs []bool) plan.Node {
+	exprs := make([]*expr.Expr, len(needs))
 	for c, needed := range needs {
 		if exprs[c] = expr.Column(c, schema[c].Type); !needed {
 			exprs[c] = null(schema[c].Type)
@@ -92,6 +98,11 @@ func markReads(node plan.Node, needs, reads []bool) {
 			mark(reads, n.Keys[p])
 			reads = reads[len(part.Schema()):]
 		}
+	case *RankFilter:
+		copy(reads, needs)
+		n.Value.MarkColumns(reads)
+		n.PeerValue.MarkColumns(reads[len(needs):])
+		markAll(reads[len(needs)+len(n.Peers.Schema()):])
 	case *ViewTree:
 		for p, part := range n.Parts {
 			mark(reads, n.Leaves[p].Exprs)

@@ -40,7 +40,7 @@ func run(root plan.Node, maintained bool) plan.Node {
 			}
 		}
 	})
-	return pruneShared(r.push(root, nil))
+	return pruneShared(fuseRanks(r.push(root, nil)))
 }
 
 // isChain recognises the plans whose state package impact reads, and which must stay as they are.

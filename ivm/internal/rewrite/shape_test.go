@@ -98,6 +98,25 @@ func TestATreeIgnoresFanOut(t *testing.T) {
 	}
 }
 
+func TestARankFilterVisitsOnlyTheRowsThatFlip(t *testing.T) {
+	v := newView(t, bind(t, `WITH flows AS (SELECT k, sum(x) AS total FROM a GROUP BY k) SELECT f.* FROM flows f
+		WHERE (SELECT count(*) FROM flows g WHERE g.total < f.total) >= 0.95 * (SELECT count(*) FROM flows)`))
+	for i := range 2000 {
+		before := v.Lookups()
+		v.Push("a", batch(table, 1, tuple(i, 0, float64(i*7919%2000), "")))
+		if v.Commit(0, nil); v.Lookups()-before > 20 {
+			t.Fatalf("row %d took %d look-ups", i, v.Lookups()-before)
+		}
+	}
+	want := bag{}
+	for i := range 2000 {
+		if total := i * 7919 % 2000; total >= 1900 {
+			want.add(batch(row.Schema{table[0], table[2]}, 1, []row.Value{row.IntValue(int64(i)), row.FloatValue(float64(total))}))
+		}
+	}
+	requireSame(t, "the top 5%", contents(v), want)
+}
+
 func TestATreeFreesWhatOutlivesItsRetention(t *testing.T) {
 	root := bind(t, "SELECT s, time_bucket(INTERVAL '1 hour', ts) AS slot, avg(v) AS mean, max(v) AS top FROM readings LEFT JOIN a ON k = device GROUP BY ALL")
 	v := newView(t, &plan.Retain{Input: root, Column: 1})
