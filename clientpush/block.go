@@ -43,9 +43,7 @@ func Parse(payload []byte) (*Block, error) {
 	if err := frame.Parse(payload); err != nil {
 		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
 	}
-	const longestHoldSeconds = 9e9 // about all that a Duration takes
-	hold := time.Duration(min(frame.Hold, longestHoldSeconds) * float64(time.Second))
-	b := &Block{Boot: frame.Boot, Seq: frame.Seq, Count: frame.Count, Hold: hold}
+	b := &Block{Boot: frame.Boot, Seq: frame.Seq, Count: frame.Count, Hold: frame.HoldOr(0)}
 	for i := range frame.Columns {
 		c := &frame.Columns[i]
 		b.Columns = append(b.Columns, Column{

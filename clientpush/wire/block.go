@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 )
 
 // The version of the block format, and its limits.
@@ -17,7 +19,7 @@ const (
 type Block struct {
 	Boot, Seq uint64
 	Count     int
-	// Hold is in seconds, and 0 if the block names none.
+	// Hold is in seconds, and negative if the block names none.
 	Hold float64
 	// SummaryOnly is set if the device has kept the data.
 	SummaryOnly bool
@@ -67,7 +69,7 @@ func (b *Block) Parse(payload []byte) error {
 	if len(b.Columns) == 0 {
 		f.fail("there are no columns")
 	}
-	if f.more(&fields) {
+	if b.Hold = -1; f.more(&fields) {
 		b.Hold = f.options()
 	}
 	if f.more(&fields) || f.pos < len(payload) {
@@ -75,6 +77,24 @@ func (b *Block) Parse(payload []byte) error {
 		f.fail("unexpected data after the block's last field")
 	}
 	return f.err
+}
+
+// HoldOr returns the block's hold, or unnamed if it names none.
+func (b *Block) HoldOr(unnamed time.Duration) time.Duration {
+	if b.Hold < 0 {
+		return unnamed
+	}
+	const longestSeconds = 3e9 // a century, which can be added to a time without overflow
+	return time.Duration(min(b.Hold, longestSeconds) * float64(time.Second))
+}
+
+// Delivers reports whether b has the header and summaries that held announced.
+func (b *Block) Delivers(held *Block) bool {
+	return b.Boot == held.Boot && b.Seq == held.Seq && b.Count == held.Count &&
+		slices.EqualFunc(b.Columns, held.Columns, func(c, h Column) bool {
+			return bytes.Equal(c.Name, h.Name) && c.Nulls == h.Nulls && (c.Encoding == h.Encoding || h.Encoding == 0) &&
+				c.Min.Equal(&h.Min) && c.Max.Equal(&h.Max) && c.Sum.Equal(&h.Sum)
+		})
 }
 
 // Forget empties b, so that it no longer points into a payload.
@@ -198,6 +218,7 @@ func (f *frame) columnData(b *Block, c *Column, data *Item) {
 
 // options reads the trailing map and returns its hold. Other keys are left for later releases.
 func (f *frame) options() (hold float64) {
+	hold = -1
 	if f.read(); f.item.Kind != Map {
 		f.fail("the field after the columns must be a map")
 	}

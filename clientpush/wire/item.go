@@ -7,6 +7,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -63,6 +64,20 @@ func (it *Item) Number() float64 {
 		return float64(it.Int)
 	}
 	return it.Float
+}
+
+// Equal reports whether two scalars have the same kind and value and, if floats, width.
+func (it *Item) Equal(other *Item) bool {
+	if it.Kind != other.Kind || it.Time != other.Time {
+		return false
+	}
+	switch it.Kind {
+	case Bool, Int, Big:
+		return it.Int == other.Int
+	case Float:
+		return it.Width == other.Width && (it.Float == other.Float || math.IsNaN(it.Float) && math.IsNaN(other.Float))
+	}
+	return bytes.Equal(it.Data, other.Data)
 }
 
 // Read reads the item at pos and returns the position after it, which for an

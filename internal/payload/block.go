@@ -14,6 +14,23 @@ import (
 // IsBlock reports whether a payload starts as a block does.
 func IsBlock(payload []byte) bool { return wire.IsBlock(payload) }
 
+// SameSummary reports whether whole has the header and summaries that held announced.
+func SameSummary(held, whole []byte) bool {
+	var announced, sent wire.Block
+	return announced.Parse(held) == nil && sent.Parse(whole) == nil && sent.Delivers(&announced)
+}
+
+// BlockField returns the name of the field that a column reads in a block, or ""
+// if it reads none, as topic and arrival columns do. For FROM '$' it is "value".
+func (s Spec) BlockField(column int) string {
+	c := s.Columns[column]
+	f := blockFieldOf(c, stepsOf(c), c.Source.Kind == FromRoot && s.Rows != "")
+	if len(f.names) == 0 {
+		return ""
+	}
+	return f.names[len(f.names)-1]
+}
+
 // blockState is the block in hand. frame points into a payload only during a call.
 type blockState struct {
 	// fields has an entry for every column of the stream, needed or not.

@@ -10,6 +10,8 @@ import (
 type Notes struct {
 	// BadValues became NULL, and BadTimes are event times that became the arrival time.
 	BadValues, BadTimes int
+	// FalseSummary is set if a block's rows belie the summary of a column that was decoded.
+	FalseSummary bool
 }
 
 // fault is why a value was not kept.

@@ -2,14 +2,20 @@ package payload
 
 import (
 	"math"
+	"time"
 
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
+const defaultHold = 24 * time.Hour
+
 // Block is what a block says of itself.
 type Block struct {
 	Boot, Seq uint64
+	// Held is set if the block has summaries only. The device then keeps the rows for Hold.
+	Held bool
+	Hold time.Duration
 	// Summary describes the rows that Decode would give, if the device's summaries
 	// are true. A column that is not needed is not Known.
 	Summary row.Summary
@@ -40,7 +46,7 @@ func (d *Decoder) Summarize(m Message) (*Block, error) {
 		}
 	}
 	d.problem.fault = noFault
-	b.summary = Block{b.frame.Boot, b.frame.Seq, row.Summary{Rows: rows, Cols: cols}}
+	b.summary = Block{b.frame.Boot, b.frame.Seq, b.frame.SummaryOnly, b.frame.HoldOr(defaultHold), row.Summary{Rows: rows, Cols: cols}}
 	return &b.summary, nil
 }
 
