@@ -105,6 +105,7 @@ func TestGrowthIsRefused(t *testing.T) {
 		nest("SELECT *, * FROM (", "SELECT 1", ")"):                                      "1000 columns",
 		"SELECT 1 FROM r" + strings.Repeat(", r", 200):                                   "1000 columns",
 		"SELECT " + strings.Repeat("(SELECT 1 FROM r) + (SELECT 1 FROM r), ", 600) + "1": "queries and relations",
+		"SELECT " + strings.Repeat("(SELECT 1 FROM r), ", 251) + "1":                     "250 subqueries",
 		"SELECT * FROM range(60000), range(60000)":                                       "100000 rows",
 		"SELECT hop_bucket('1 day', '1 second', ts) FROM r":                              "the limit is 1000",
 		"SELECT " + nest("(SELECT max(", "n", ") FROM r)") + " FROM r":                   "queries and relations",

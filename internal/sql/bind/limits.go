@@ -20,6 +20,8 @@ const (
 	// subqueries and window functions bring one of its operators to.
 	maxOperators = 10_000
 	maxWidth     = 2 * maxColumns
+	// maxComputed limits the subqueries and window functions whose values one SELECT adds to its rows.
+	maxComputed = 250
 )
 
 type size struct{ terms, height int }

@@ -52,7 +52,9 @@ func (s *stage) known(e *expr.Expr) []*expr.Expr {
 }
 
 func (s *stage) remember(e *expr.Expr, values ...*expr.Expr) {
-	s.computed = append(s.computed, computed{e, values})
+	if s.computed = append(s.computed, computed{e, values}); len(s.computed) > maxComputed {
+		s.fail(s.at, "one SELECT has more than %d subqueries and window functions", maxComputed)
+	}
 	s.limitWidth(s.at, s.node)
 }
 

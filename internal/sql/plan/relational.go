@@ -80,11 +80,20 @@ type Retain struct {
 	Column int
 }
 
-func (n *Join) Schema() row.Schema {
-	if n.Kind == SemiJoin || n.Kind == AntiJoin {
-		return n.Left.Schema()
+func (n *Join) Schema() row.Schema { return slices.Clip(appendSchema(nil, n)) }
+
+// appendSchema copies each column once, however long a chain of joins is.
+func appendSchema(to row.Schema, node Node) row.Schema {
+	switch n := node.(type) {
+	case *Filter:
+		return appendSchema(to, n.Input)
+	case *Join:
+		if to = appendSchema(to, n.Left); n.Kind == SemiJoin || n.Kind == AntiJoin {
+			return to
+		}
+		return appendSchema(to, n.Right)
 	}
-	return slices.Concat(n.Left.Schema(), n.Right.Schema())
+	return append(to, node.Schema()...)
 }
 
 func (n *Union) Schema() row.Schema   { return n.Columns }
