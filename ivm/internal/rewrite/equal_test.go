@@ -96,11 +96,11 @@ func randomRankQuery(rng *rand.Rand) string {
 }
 
 func TestRewrittenPlansGiveTheSameRows(t *testing.T) {
-	checkRewrites(t, 300, randomQuery, "over a join", "over a left join", "multi-way join")
+	checkRewrites(t, 400, randomQuery, "over a join", "over a left join", "multi-way join")
 }
 
 func TestRankFiltersGiveTheSameRows(t *testing.T) {
-	checkRewrites(t, 80, randomRankQuery, "rank filter")
+	checkRewrites(t, 100, randomRankQuery, "rank filter")
 }
 
 // checkRewrites also requires that the queries exercise some operators.

@@ -98,10 +98,7 @@ func (b *treeBuilder) takeApart(input plan.Node, below []predicate) []int {
 	if len(b.leaves) > 1 || !ok || join.Kind != plan.LeftJoin || join.AsOf != nil || b.sealed(join) {
 		return outputs
 	}
-	sides := &region{rewriter: b.rewriter}
-	both := slices.Concat(sides.addLeaf(join.Left), sides.addLeaf(join.Right))
-	sides.adopt(b.predicatesOf(join), both, 0)
-	sides.timed = sides.forgets()
+	sides := b.sidesOf(join)
 	for _, l := range sides.links {
 		switch {
 		case l.safe() && slices.Equal(l.reads, []int{1}):

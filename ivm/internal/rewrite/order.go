@@ -129,9 +129,8 @@ func (g *region) binaryJoins(order, places []int) plan.Node {
 func (g *region) takeLinks(next int, joined []bool) (condition []*expr.Expr, after []predicate) {
 	var waiting []link
 	// A join computes each side of a comparison for all of that side's rows, matched or not.
-	screened := len(g.equalities(next, joined)) > 0 || slices.ContainsFunc(g.links, func(l link) bool {
-		return l.safe() && covered(l.reads, joined, next)
-	})
+	ready, _ := split(g.links, func(l link) bool { return covered(l.reads, joined, next) })
+	unscreened := len(ready) == 1 && len(g.equalities(next, joined)) == 0
 	for _, l := range g.links {
 		indexable := l.compares() && slices.Contains(l.reads, next)
 		switch {
@@ -144,7 +143,7 @@ func (g *region) takeLinks(next int, joined []bool) (condition []*expr.Expr, aft
 			} else {
 				waiting = append(waiting, l)
 			}
-		case l.safe() && l.window == nil, indexable && (l.inJoin || !screened || onlyOverflows(l.test)):
+		case l.safe() && l.window == nil, indexable && (l.inJoin || onlyOverflows(l.test) || unscreened && isCall(l.test, "=")):
 			condition = append(condition, l.test)
 		default:
 			after = append(after, l.predicate)

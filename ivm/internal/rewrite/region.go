@@ -63,6 +63,17 @@ func (g *region) add(node plan.Node, notNull []bool) []int {
 	return g.addLeaf(node)
 }
 
+// sidesOf returns a region of just a join's two inputs, with its conditions as links.
+func (r *rewriter) sidesOf(n *plan.Join) *region {
+	g, conditions := &region{rewriter: r}, r.predicatesOf(n)
+	if n.AsOf != nil {
+		conditions = append(conditions, predicate{test: n.AsOf})
+	}
+	g.adopt(conditions, slices.Concat(g.addLeaf(n.Left), g.addLeaf(n.Right)), 0)
+	g.timed = g.forgets()
+	return g
+}
+
 func either(a, b []bool) []bool {
 	for c := range b {
 		b[c] = b[c] || a[c]

@@ -163,6 +163,8 @@ func (r *rewriter) pushJoin(n *plan.Join, above []predicate) plan.Node {
 	var left, right, kept []predicate
 	for _, p := range above {
 		switch onLeft := readsWithin(p.test, 0, width); {
+		case p.window != nil && r.sidesOf(n).timed:
+			kept = append(kept, p)
 		case onLeft && p.safe():
 			left = append(left, p)
 		case onLeft:

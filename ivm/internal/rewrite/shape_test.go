@@ -2,6 +2,8 @@ package rewrite_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +29,8 @@ func TestShapes(t *testing.T) {
 		{"SELECT sum(x) AS t FROM a WHERE x < 0.2 * (SELECT avg(x) FROM a i WHERE i.k = a.k)", "by key in order", "left join"},
 		{"SELECT a.s, v FROM readings JOIN a ON k = device WHERE ts > now() - INTERVAL '1 hour'", "rolling", "grows"},
 		{"SELECT count(*) AS n FROM readings p JOIN readings q ON p.ts = q.ts", "while they can still match", "view tree"},
+		{`SELECT p.v, q.v AS w FROM readings p LEFT JOIN readings q ON q.ts BETWEEN p.ts AND p.ts + INTERVAL '1 minute'
+			WHERE p.ts > now() - INTERVAL '1 hour'`, "while they can still match", "grows"},
 		{`SELECT p.v FROM readings p, readings q, a WHERE p.device = q.device AND k = 1
 			AND q.ts BETWEEN p.ts AND p.ts + INTERVAL '1 minute'`, "while they can still match", "multi-way"},
 	} {
@@ -115,6 +119,26 @@ func TestARankFilterVisitsOnlyTheRowsThatFlip(t *testing.T) {
 		}
 	}
 	requireSame(t, "the top 5%", contents(v), want)
+}
+
+func TestAQueryAndAViewRoundProductsAlike(t *testing.T) {
+	root := bind(t, "SELECT a.j, sum(a.x * (1 - b.x)) AS t, avg(a.x * b.x - b.x) AS m FROM a JOIN b ON a.k = b.k GROUP BY a.j")
+	rng, v, db := rand.New(rand.NewPCG(1, 1)), newView(t, root), database{}
+	for range 300 {
+		name, r := pick(rng, "a", "b"), tuple(rng.IntN(3), rng.IntN(3), rng.NormFloat64()*pick(rng, 1, 1e9, 1e-200), "")
+		v.Push(name, batch(table, 1, r))
+		if v.Commit(0, nil); rng.IntN(3) == 0 {
+			v.Push(name, batch(table, -1, r))
+		} else {
+			db[name] = slices.Insert(db[name], 0, r)
+		}
+	}
+	v.Commit(0, nil)
+	rows, err := db.query(t, root)
+	must(t, err)
+	answer := bag{}
+	answer.add(rows)
+	requireSame(t, "the view", contents(v), answer)
 }
 
 func TestATreeFreesWhatOutlivesItsRetention(t *testing.T) {
