@@ -12,6 +12,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -82,16 +83,22 @@ func updateRandomRow(rng *rand.Rand, table *row.Batch) (change *row.Batch) {
 	return change
 }
 
-// fastest returns the nanoseconds of the quickest of some runs, which other work on the machine has disturbed least.
+// fastest returns the CPU nanoseconds of the quickest of some runs, which other work on the machine has disturbed least.
 func fastest(runs int, run func()) float64 {
 	runtime.GC()
 	best := time.Hour
 	for range runs {
-		start := time.Now()
+		start := processTime()
 		run()
-		best = min(best, time.Since(start))
+		best = min(best, processTime()-start)
 	}
 	return float64(best)
+}
+
+func processTime() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t) // Linux always has this clock
+	return time.Duration(t.Nano())
 }
 
 func enginePlan(b *bench, query string) plan.Node {
