@@ -23,6 +23,10 @@ type topK struct {
 	// trims means that nothing is retracted, so a row past the end can never come back.
 	trims   bool
 	closing *closing
+	// floor is that of the first sort key, by, if it has to be relied on. Rows below it are never retracted.
+	floor   *floor
+	by      plan.SortKey
+	touched ranked.Tree[struct{}]
 
 	rows ranked.Tree[ranked.Parts]
 	// owed holds retractions that came before their rows, and unsent the net change since the last flush.
@@ -46,7 +50,12 @@ func (g *Graph) buildTopK(n *plan.TopK, needs []bool, out Sink) (output, error) 
 	t.trims = below.appendOnly || g.mode == Once
 	g.stateful = append(g.stateful, t)
 
-	bounded, byTime := t.trims && t.end < beyondAll, partitionsByTime(n.Schema(), n.Partition, below)
+	if !t.trims && t.closing == nil && t.end < beyondAll && len(n.Order) > 0 {
+		if t.by, t.floor = n.Order[0], below.floor(n.Order[0].Column); t.floor != nil {
+			t.floor.arm()
+		}
+	}
+	bounded, byTime := t.trims && t.end < beyondAll || t.floor != nil, partitionsByTime(n.Schema(), n.Partition, below)
 	t.explain(g.step, n, bounded)
 	switch {
 	case !below.endless || t.closing != nil:
@@ -73,12 +82,18 @@ func (t *topK) explain(step *Step, n *plan.TopK, bounded bool) {
 	if bounded {
 		step.State = fmt.Sprintf("the first %d of each partition's rows", t.end)
 	}
+	if t.floor != nil {
+		step.State += ", and those within the stream's lateness"
+	}
 	step.State += t.closing.explain()
 }
 
 func (t *topK) push(b *row.Batch) {
 	for i, weight := range b.Weights {
 		key, parts := t.codec.Encode(b, i)
+		if t.floor != nil {
+			t.touched.Add(key[:parts.Partition], 1, struct{}{})
+		}
 		if weight > 0 {
 			t.insert(key, parts, weight)
 		} else {
@@ -152,10 +167,26 @@ func (t *topK) flush(int64) {
 	t.unsent.Clear()
 	t.out.flush()
 	t.rows.Cut(0, t.rows.Start(t.closing.bound()))
+	for item := range t.touched.All() {
+		t.trimSettled(item.Key)
+	}
+	t.touched.Clear()
+}
+
+// trimSettled keeps only the first of a partition's rows below the floor, which will stay ahead of the others for good.
+func (t *topK) trimSettled(partition string) {
+	keyOf := func(v int64) string { return string(ranked.AppendOrder([]byte(partition), row.IntValue(v), t.by)) }
+	least, floor := keyOf(NoFloor), keyOf(t.floor.value())
+	if t.graph.Lookups++; t.by.Descending {
+		t.rows.Cut(t.rows.End(floor)+t.end, t.rows.End(least))
+	} else {
+		t.rows.Cut(t.rows.Start(least)+t.end, t.rows.Start(floor))
+	}
 }
 
 func (t *topK) bytes() int64 {
-	return t.rows.Bytes(ranked.ItemBytes) + t.owed.Bytes(ranked.ItemBytes) + t.unsent.Bytes(ranked.ItemBytes)
+	const size = ranked.ItemBytes
+	return t.rows.Bytes(size) + t.owed.Bytes(size) + t.unsent.Bytes(size) + t.touched.Bytes(size)
 }
 
 func (t *topK) save(to *saved.Writer) {

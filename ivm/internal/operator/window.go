@@ -77,10 +77,14 @@ func windowArguments(n *plan.Window, reads []bool) (plan.Node, []bool, []plan.Wi
 	calls := slices.Clone(n.Calls)
 	for i := range calls {
 		call := &calls[i]
-		call.Args, call.Filter = slices.Clone(call.Args), asColumn(call.Filter)
+		call.Args = slices.Clone(call.Args)
 		for a, arg := range call.Args {
+			if call.Filter != nil && arg.CanFault() { // it must not fail on a row that the filter rejects
+				arg = &expr.Expr{Kind: expr.KindCase, Type: arg.Type, Args: []*expr.Expr{call.Filter, arg, {Kind: expr.KindConst, Type: arg.Type}}}
+			}
 			call.Args[a] = asColumn(arg)
 		}
+		call.Filter = asColumn(call.Filter)
 	}
 	if len(project.Exprs) == len(input) {
 		return n.Input, reads, calls
