@@ -83,7 +83,9 @@ func (j *join) reset() {
 	for side, s := range j.sides {
 		s.rows, s.matches = index.New(s.schema, j.order(side)), nil
 		if j.source[side] = s.rows.Cols; s.horizon != nil {
-			s.horizon.queue = index.NewQueue(s.rows, s.horizon.column)
+			for i, q := range s.horizon.queues {
+				s.horizon.queues[i].Queue = index.NewQueue(s.rows, q.column)
+			}
 		}
 	}
 }

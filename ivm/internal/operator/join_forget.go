@@ -2,6 +2,7 @@ package operator
 
 import (
 	"math"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/ivm/internal/index"
@@ -11,14 +12,30 @@ import (
 type joinHorizon struct {
 	column int
 	floors []*floor
-	queue  *index.Queue
+	// queues order the rows by column, and then by each other column whose floor a reader relies on.
+	queues []joinQueue
+}
+
+type joinQueue struct {
+	column int
+	*index.Queue
 }
 
 func newJoinHorizon(column int, floors ...*floor) *joinHorizon {
 	for _, f := range floors {
 		f.arm()
 	}
-	return &joinHorizon{column: column, floors: floors}
+	return &joinHorizon{column: column, floors: floors, queues: []joinQueue{{column: column}}}
+}
+
+// watch returns the place in queues of one for a stored column. The side must still be empty.
+func (s *joinSide) watch(column int) int {
+	h := s.horizon
+	at := slices.IndexFunc(h.queues, func(q joinQueue) bool { return q.column == column })
+	if at < 0 {
+		at, h.queues = len(h.queues), append(h.queues, joinQueue{column, index.NewQueue(s.rows, column)})
+	}
+	return at
 }
 
 func (h *joinHorizon) cutoff() int64 {
@@ -87,7 +104,7 @@ func (j *join) forget() {
 		if s.horizon == nil {
 			continue
 		}
-		queue, cutoff := s.horizon.queue, s.horizon.cutoff()
+		queue, cutoff := s.horizon.queues[0], s.horizon.cutoff()
 		for id, value := queue.Least(); id != index.None && value < cutoff; id, value = queue.Least() {
 			j.visited()
 			if queue.Pop(); j.asOf && side == rightSide {
@@ -113,12 +130,14 @@ func (j *join) outputFloor(side, stored int) *floor {
 	if own == nil || s.horizon == nil || padded || j.asOf && side == rightSide {
 		return nil
 	}
-	term := s.terms[s.horizon.column].expr
-	if !expr.Equal(withoutOffsets(term), column) {
-		return nil
+	at := 0
+	arm := func() {
+		if own.arm(); !expr.Equal(withoutOffsets(s.terms[s.horizon.column].expr), column) {
+			at = s.watch(stored)
+		}
 	}
-	return &floor{arm: own.arm, value: func() int64 {
-		if oldest, _ := s.horizon.queue.Least(); oldest != index.None {
+	return &floor{arm: arm, value: func() int64 {
+		if oldest, _ := s.horizon.queues[at].Least(); oldest != index.None {
 			return min(own.value(), s.rows.Cols[stored].Ints[oldest])
 		}
 		return own.value()

@@ -91,6 +91,23 @@ func TestJoinForgetsWithoutChangingItsResult(t *testing.T) {
 	}
 }
 
+// The middle join forgets pairs by their first time, and the last one relies on their second.
+func TestJoinPassesOnTheFloorOfEachTime(t *testing.T) {
+	l, r, width := joinStream("l", joinLateness), joinStream("r", joinLateness), len(joinSchema)
+	time := func(part int) *expr.Expr { return expr.Column(part*width+joinTS, row.Timestamp) }
+	pairs := &plan.Join{Left: l, Right: r, Condition: joinBand(time(0), time(1))}
+	triples := &plan.Join{Left: pairs, Right: r, Condition: joinCall("=", time(0), time(2))}
+	n := &plan.Join{Left: triples, Right: l, Condition: joinCall("=", time(1), time(3))}
+	v := newJoinView(t, n)
+	admitted := feedJoinStreams(t, v, 0, 60)
+	requireJoinRows(t, joinName(n), joinViewRows(v), (&joinOracle{tables: admitted}).eval(n))
+
+	v = newJoinView(t, joinCounted(n))
+	if feedJoinStreams(t, v, 0, 2000); len(joinGrowth(v.Root)) > 0 || len(savedJoin(t, v)) > 3000 {
+		t.Errorf("saves %d bytes: %v", len(savedJoin(t, v)), joinGrowth(v.Root))
+	}
+}
+
 func TestJoinBoundedOneWayStaysExact(t *testing.T) {
 	for _, kind := range joinKinds {
 		for _, op := range []string{"<", ">="} {

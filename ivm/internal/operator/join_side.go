@@ -167,7 +167,9 @@ func (s *joinSide) growMatches() {
 func (s *joinSide) commit(id int32) {
 	isNew := s.rows.Weight(id) <= 0 && s.rows.Change(id) > 0
 	if s.rows.Commit(id); isNew && s.horizon != nil {
-		s.horizon.queue.Push(id)
+		for _, q := range s.horizon.queues {
+			q.Push(id)
+		}
 	}
 }
 

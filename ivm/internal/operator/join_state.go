@@ -12,7 +12,9 @@ func (j *join) bytes() int64 {
 	total := j.groups.Bytes() + j.probe.waitingBytes + int64(cap(j.delta.noted))
 	for _, s := range j.sides {
 		if total += s.rows.Bytes() + 8*int64(cap(s.matches)); s.horizon != nil {
-			total += s.horizon.queue.Bytes()
+			for _, q := range s.horizon.queues {
+				total += q.Bytes()
+			}
 		}
 	}
 	return total
