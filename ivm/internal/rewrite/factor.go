@@ -26,7 +26,7 @@ type treeBuilder struct {
 func (r *rewriter) viewTree(original *plan.Aggregate, below []predicate) plan.Node {
 	n, below := r.withoutProjections(original, below)
 	b := &treeBuilder{region: &region{rewriter: r}, tree: &ViewTree{Columns: n.Columns}}
-	outputs := b.takeApart(n.Input, below)
+	outputs := b.takeApart(r.withoutSemiJoins(n.Input), below)
 	if len(n.Calls) == 0 || len(b.leaves) < 2 || len(b.leaves) > treeLeavesMax || b.timed {
 		return nil
 	}

@@ -26,6 +26,8 @@ func TestShapes(t *testing.T) {
 		{"SELECT a.s FROM a LEFT JOIN b ON a.k = b.k WHERE b.j > 0", "inner join", "left join"},
 		{"SELECT a.s FROM a, b WHERE a.j = b.k AND a.j = 7", "filter (k = 7)", "cross join"},
 		{"SELECT sum(a.x * b.x) AS t FROM a, b, c WHERE a.k = b.k AND b.k = c.k", "cost of an update: constant", "inner join"},
+		{"SELECT avg(v) AS m FROM readings WHERE device IN (SELECT k FROM a WHERE j = 1) AND v > 0", "view tree", "grows"},
+		{"SELECT sum(x) AS t FROM a WHERE EXISTS (SELECT 1 FROM b WHERE b.k = a.k AND b.x < a.x)", "semi join", "view tree"},
 		{"SELECT sum(x) AS t FROM a WHERE x < 0.2 * (SELECT avg(x) FROM a i WHERE i.k = a.k)", "by key in order", "left join"},
 		{"SELECT a.s, v FROM readings JOIN a ON k = device WHERE ts > now() - INTERVAL '1 hour'", "rolling", "grows"},
 		{"SELECT count(*) AS n FROM readings p JOIN readings q ON p.ts = q.ts", "while they can still match", "view tree"},
