@@ -13,7 +13,7 @@ DIST = $(addprefix dist/crocoedge-linux-,amd64 arm64 armv6 armv7 riscv64)
 # The packages that have an integration test.
 INTEGRATION = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '^//go:build.*integration' .)))
 
-.PHONY: build demo test race lint integration bench dist clean $(DIST)
+.PHONY: build demo test race lint integration generated bench dist clean $(DIST)
 
 build:
 	$(BUILD) -o bin/crocoedge ./cmd/crocoedge
@@ -38,6 +38,12 @@ integration: build dist
 
 bench: build dist
 	@. ./.ci/tools && $(GO) run ./hwtest/bench $(SCENARIO)
+
+# The long run of generated views against DuckDB.
+CASES ?= 10000
+SEED  ?= 0
+generated:
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB ./agent/internal/core -cases $(CASES) -seed $(SEED)
 
 dist: $(DIST)
 

@@ -17,8 +17,14 @@ import (
 
 const (
 	casesPerProcess = 100
-	duckDBPreamble  = ".mode list\n.headers off\n.nullvalue NULL\nSET TimeZone = 'UTC'; SET threads = 1;\n"
 	endOfAnswer     = "--end--"
+
+	// With top_n_window_elimination, DuckDB 1.5 answers QUALIFY row_number() = 1 over no rows with a row of NULLs.
+	duckDBPreamble = `.mode list
+.headers off
+.nullvalue NULL
+SET TimeZone = 'UTC'; SET threads = 1; SET disabled_optimizers = 'top_n_window_elimination';
+`
 )
 
 func TestGeneratedViewsEqualDuckDB(t *testing.T) {
@@ -35,16 +41,16 @@ func TestGeneratedViewsEqualDuckDB(t *testing.T) {
 			batch = append(batch, p)
 		}
 		for len(batch) > 0 {
-			batch = compareWithDuckDB(t, batch)
+			batch = compareWithDuckDB(t, batch, "")
 		}
 	}
 	seen.require(t)
 }
 
 // compareWithDuckDB runs cases in one process. If one stops it, those after that one are returned.
-func compareWithDuckDB(t *testing.T, batch []*played) (rest []*played) {
+func compareWithDuckDB(t *testing.T, batch []*played, pragma string) (rest []*played) {
 	var script, complaints strings.Builder
-	script.WriteString(duckDBPreamble)
+	script.WriteString(duckDBPreamble + pragma)
 	for _, p := range batch {
 		p.writeForDuckDB(&script)
 	}
@@ -54,7 +60,13 @@ func compareWithDuckDB(t *testing.T, batch []*played) (rest []*played) {
 	answers := strings.Split(string(printed), endOfAnswer+"\n")
 	for i, p := range batch {
 		if len(answers) <= len(p.reads) {
-			p.fail(t, p.reads[len(answers)-1].step, fmt.Errorf("DuckDB stopped (%w): %.600s", stopped, &complaints))
+			// DuckDB 1.5's optimizer loses a column in a few plans, and says so.
+			if pragma == "" && strings.Contains(complaints.String(), "INTERNAL Error") {
+				t.Logf("seed %d: DuckDB failed internally, so it runs the case again without its optimizer", p.Seed)
+				compareWithDuckDB(t, batch[i:i+1], "PRAGMA disable_optimizer;\n")
+			} else {
+				p.fail(t, p.reads[len(answers)-1].step, fmt.Errorf("DuckDB stopped (%w): %.600s", stopped, &complaints))
+			}
 			return batch[i+1:]
 		}
 		for k, r := range p.reads {

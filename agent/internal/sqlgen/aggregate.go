@@ -150,7 +150,11 @@ func (g *generator) joinAggregate(depth int) query {
 		call.sql += g.maybe(15, " FILTER (WHERE "+g.comparison(scope)+")")
 		calls = append(calls, call)
 	}
-	return g.grouped(g.groupKeys(scope), calls, rest+g.where(35, pick(g, parts).columns, depth), largeSize)
+	where := g.where(35, pick(g, parts).columns, depth)
+	if other := g.base(); g.chance(25) {
+		where = " WHERE " + g.column(scope, integer) + " IN (SELECT " + g.expr(other.columns, integer) + " FROM " + other.sql + g.where(50, other.columns, 0) + ")"
+	}
+	return g.grouped(g.groupKeys(scope), calls, rest+where, largeSize)
 }
 
 // nestedAggregate keeps the rows whose running total is beyond a share of the whole.

@@ -1,6 +1,9 @@
 package sqlgen
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 func (g *generator) constant(k kind) string {
 	if k == date {
@@ -144,7 +147,8 @@ func (g *generator) inner(outer []column, depth int) source {
 	if g.chance(70) {
 		s.sql += " WHERE " + g.condition(outer, s.columns)
 		if g.chance(25) {
-			s.sql += " AND " + g.predicate(s.columns, depth)
+			// With the outer columns in scope, a subquery in here may reach two levels out.
+			s.sql += " AND " + g.predicate(slices.Concat(s.columns, some(g, outer, g.IntN(4))), depth)
 		}
 	} else {
 		s.sql += g.where(50, s.columns, depth)

@@ -155,5 +155,10 @@ func (g *generator) bandJoin() source {
 	if kind != "SEMI" && kind != "ANTI" {
 		s.columns = slices.Concat(left.columns, right.columns)
 	}
+	for s.size < largeSize && g.chance(35) {
+		next := g.stream()
+		s.sql += g.oneOf(" JOIN ", " JOIN ", " LEFT JOIN ") + next.sql + " ON " + g.band(g.column(s.columns, moment), next.alias+".ts")
+		s.columns, s.size = slices.Concat(s.columns, next.columns), 3*s.size
+	}
 	return s
 }
