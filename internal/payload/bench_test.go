@@ -2,6 +2,8 @@ package payload_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +58,46 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 			t.Errorf("%s: %v allocations", name, n)
 		}
 	}
+}
+
+// BenchmarkPartialLoading loads some of the nine attributes of readings whose values vary, in width too.
+func BenchmarkPartialLoading(b *testing.B) {
+	s := stream("ts TIMESTAMP EVENT TIME, seq BIGINT, temp DOUBLE, humidity DOUBLE, pressure DOUBLE, battery_volts DOUBLE, rssi BIGINT, status TEXT, fw TEXT")
+	for _, numbers := range []string{"fixed", "shortest"} {
+		messages := telemetry(numbers == "fixed")
+		for _, columns := range []string{"", "temp rssi", "ts temp", "ts temp status", "ts seq temp humidity rssi status", strings.Join(s.Columns.Names()[:9], " ")} {
+			needs := make([]bool, len(s.Columns))
+			for name := range strings.FieldsSeq(columns) {
+				needs[s.Columns.Index(name)] = true
+			}
+			b.Run(fmt.Sprintf("%s/%dof9/%.9s", numbers, len(strings.Fields(columns)), columns), func(b *testing.B) {
+				d, batch := must(payload.NewDecoder(s.Payload, needs)), row.NewBatch(s.Columns)
+				for i := 0; b.Loop(); i++ {
+					if i%len(messages) == 0 {
+						batch.Truncate(0)
+					}
+					must(d.Decode(messages[i%len(messages)], batch))
+				}
+			})
+		}
+	}
+}
+
+// telemetry prints its floats as printf's %.2f does, or else without trailing zeros, as JavaScript does.
+func telemetry(fixed bool) (messages [1024]payload.Message) {
+	r := rand.New(rand.NewPCG(3, 4))
+	number := func(least, span int) string {
+		if f := float64(100*least+r.IntN(100*span)) / 100; !fixed {
+			return fmt.Sprint(f)
+		}
+		return fmt.Sprintf("%d.%02d", least+r.IntN(span), r.IntN(100))
+	}
+	for i := range messages {
+		messages[i] = message(fmt.Sprintf(`{"ts":%q,"seq":%d,"temp":%s,"humidity":%s,"pressure":%s,"battery_volts":%s,"rssi":%d,"status":"ok","fw":"2.4.1+%050x"}`,
+			arrival.Add(time.Duration(i)*time.Millisecond).Format("2006-01-02T15:04:05.000Z"), 20000+i,
+			number(15, 10), number(30, 40), number(1000, 30), number(3, 1), -40-r.IntN(50), i%3))
+	}
+	return messages
 }
 
 func BenchmarkJSON(b *testing.B)      { benchmark(b, nineFields, false) }

@@ -31,18 +31,15 @@ type deviceCase struct {
 }
 
 func deviceCases() (cases []deviceCase) {
-	otherFormat := regexp.MustCompile(`format = '(csv|senml|influx)'`)
 	for line := range bytes.Lines(must(os.ReadFile("testdata/payloads.jsonl"))) {
-		if c := unmarshal[deviceCase](line); !otherFormat.MatchString(c.SQL) {
-			cases = append(cases, c)
-		}
+		cases = append(cases, unmarshal[deviceCase](line))
 	}
 	return cases
 }
 
 func TestDeviceCases(t *testing.T) {
 	cases := deviceCases()
-	if len(cases) < 60 {
+	if len(cases) < 79 {
 		t.Fatalf("only %d cases", len(cases))
 	}
 	for _, c := range cases {

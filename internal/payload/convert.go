@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"strconv"
 
@@ -31,7 +32,9 @@ func (d *Decoder) settle(c *column, v *value, spelling []byte) (row.Value, fault
 	}
 	if f != noFault {
 		d.note(c, f, v, spelling)
-		if x = (row.Value{}); c.EventTime {
+		if x = (row.Value{}); c.EventTime && d.rejectBadTime {
+			d.timeFault = cmp.Or(d.timeFault, f)
+		} else if c.EventTime {
 			x = row.TimestampValue(d.arrival)
 		}
 	}
@@ -49,6 +52,8 @@ func (d *Decoder) convert(t row.Type, v *value, spelling []byte) (row.Value, fau
 			spelling = d.numeral
 		}
 		return row.TextValue(d.strings.intern(spelling)), noFault
+	case t > row.Timestamp:
+		return d.convertCalendar(t, v, spelling)
 	}
 	switch v.kind {
 	case text:

@@ -28,6 +28,15 @@ type Decoder struct {
 	// wholeArrays is set if some path indexes a top-level array, which is then not split.
 	wholeArrays bool
 	block       blockState
+	templates   templates
+	flat        flatRow
+	csv         csvLayout
+	senml       *senmlPack
+	// readsWholeRow is set if a needed column is FROM '$'.
+	readsWholeRow bool
+	// If rejectBadTime is set, timeColumn is decoded even where timeNeeded is not.
+	rejectBadTime, timeNeeded bool
+	timeColumn                int
 
 	// The call in progress.
 	topic        string
@@ -37,6 +46,8 @@ type Decoder struct {
 	rows         int
 	notes        Notes
 	problem      problem
+	timeFault    fault
+	kept         []int32
 
 	strings          stringTable
 	scratch, numeral []byte
@@ -71,6 +82,8 @@ func NewDecoder(s Spec, needs []bool) (*Decoder, error) {
 		d.rowsNode = d.rootTree.descend(steps)
 		d.wholeArrays = len(steps) == 0 || steps[0].index != byKey
 	}
+	d.csv.delimiter = []byte(s.Delimiter)
+	position := 0
 	for i, c := range s.Columns {
 		steps := stepsOf(c)
 		fromRoot := c.Source.Kind == FromRoot && s.Rows != ""
@@ -78,7 +91,18 @@ func NewDecoder(s Spec, needs []bool) (*Decoder, error) {
 			d.wholeArrays = true
 		}
 		d.block.fields = append(d.block.fields, blockFieldOf(c, steps, fromRoot))
-		if needs == nil || i < len(needs) && needs[i] {
+		if s.Format == "csv" && c.Source.Kind == FromField {
+			c.Source.Kind, steps = FromPath, []step{{index: position}}
+			position++
+		}
+		if len(steps) > 0 {
+			d.csv.fields = max(d.csv.fields, steps[0].index+1)
+		}
+		needed := needs == nil || i < len(needs) && needs[i]
+		if s.RejectBadTime && c.EventTime {
+			d.rejectBadTime, d.timeColumn, d.timeNeeded, needed = true, i, needed, true
+		}
+		if needed {
 			d.addColumn(column{Column: c, index: i, shared: fromRoot}, steps)
 		}
 	}
@@ -107,6 +131,7 @@ func (d *Decoder) addColumn(c column, steps []step) {
 	if c.Source.Kind == FromField {
 		c.loose = d.rowTree.looseField(c.Name)
 	}
+	d.readsWholeRow = d.readsWholeRow || c.exact == d.rowTree
 	d.columns = append(d.columns, c)
 }
 
@@ -124,6 +149,13 @@ func (d *Decoder) Decode(m Message, into *row.Batch) (Notes, error) {
 		err = d.format.decode(d, m.Payload)
 	}
 	d.into = nil
+	if d.rejectBadTime {
+		if err == nil {
+			err = d.refuseBadTimes(into, before, IsBlock(m.Payload))
+		} else if !d.timeNeeded {
+			into.Cols[d.timeColumn].Truncate(0)
+		}
+	}
 	if err != nil {
 		takeBack(into, before)
 		d.notes, d.problem.fault = Notes{}, noFault
@@ -133,7 +165,7 @@ func (d *Decoder) Decode(m Message, into *row.Batch) (Notes, error) {
 
 func (d *Decoder) begin(m Message) {
 	d.topic, d.arrival, d.clockTrusted = m.Topic, m.Arrival, m.ClockTrusted
-	d.rows, d.notes, d.problem.fault = 0, Notes{}, noFault
+	d.rows, d.notes, d.problem.fault, d.timeFault = 0, Notes{}, noFault, noFault
 	for i := range d.columns {
 		d.columns[i].ready = false
 	}
@@ -152,22 +184,31 @@ func takeBack(b *row.Batch, rows int) {
 func (d *Decoder) emit(data []byte) {
 	for i := range d.columns {
 		c := &d.columns[i]
-		to := &d.into.Cols[c.index]
-		if c.shared {
-			to.Append(d.sharedValue(c, data))
-			continue
-		}
-		v := &c.exact.found
-		if v.kind == missing && c.loose != nil {
-			v = &c.loose.found
-		}
-		if len(to.Nulls) > 0 || !d.appendPlain(c, v, data, to) {
-			x, _ := d.read(c, v, data)
-			to.Append(x)
-		}
+		d.appendValue(c, c.found(), data)
 	}
 	d.into.Weights = append(d.into.Weights, 1)
 	d.rows++
+}
+
+// found returns what the last walk found for a column, or nil if it is shared.
+func (c *column) found() *value {
+	switch {
+	case c.shared:
+		return nil
+	case c.exact.found.kind == missing && c.loose != nil:
+		return &c.loose.found
+	}
+	return &c.exact.found
+}
+
+func (d *Decoder) appendValue(c *column, v *value, data []byte) {
+	switch to := &d.into.Cols[c.index]; {
+	case c.shared:
+		to.Append(d.sharedValue(c, data))
+	case len(to.Nulls) > 0 || !d.appendPlain(c, v, data, to):
+		x, _ := d.read(c, v, data)
+		to.Append(x)
+	}
 }
 
 // appendPlain is a short cut for the commonest conversions, into a vector that

@@ -94,6 +94,8 @@ func (d *Decoder) decodeText(data []byte) error {
 	return nil
 }
 
+const byteOrderMark = "\xef\xbb\xbf"
+
 // trimPadding drops trailing NUL bytes and white space, and finds the first byte
 // after any byte-order mark and white space.
 func trimPadding(data []byte) (trimmed []byte, start int) {
@@ -102,7 +104,7 @@ func trimPadding(data []byte) (trimmed []byte, start int) {
 		end--
 	}
 	data = data[:end]
-	if bytes.HasPrefix(data, []byte("\xef\xbb\xbf")) {
+	if bytes.HasPrefix(data, []byte(byteOrderMark)) {
 		start = 3
 	}
 	return data, skipSpace(data, start)

@@ -11,9 +11,23 @@ import (
 type jsonSyntax struct{}
 
 func (d *Decoder) decodeJSON(data []byte) error {
+	object, start := trimPadding(data)
+	plain := d.rootTree == nil && start == 0 && peek(object, 0) == '{' && len(object) <= maxTemplateBytes && bytes.IndexByte(object, '\\') < 0
+	if plain && d.decodeByTemplate(object) {
+		return nil
+	}
+	err := d.jsonLines(data, (*Decoder).top)
+	if plain && err == nil && d.rows == 1 {
+		d.learnTemplate(object)
+	}
+	return err
+}
+
+// jsonLines passes each top-level value to read, which returns its end.
+func (d *Decoder) jsonLines(data []byte, read func(*Decoder, syntax, []byte, int) (int, error)) error {
 	data, pos := trimPadding(data)
 	for pos < len(data) {
-		end, err := d.top(jsonSyntax{}, data, pos)
+		end, err := read(d, jsonSyntax{}, data, pos)
 		if err != nil {
 			return err
 		}
@@ -53,14 +67,8 @@ func (s jsonSyntax) walk(data []byte, pos int, n *node, depth int) (end int, err
 		}
 	}
 	switch c := peek(data, pos); {
-	case c-'0' <= 9 || c == '-':
-		return scanNumber(data, pos, v)
-	case c == '"' || c == '\'':
-		end, v.kind, err = scanString(data, pos)
-		v.start, v.end = pos+1, end-1
-		return end, err
 	case c != '{' && c != '[':
-		return scanWord(data, pos, v)
+		return scanScalar(data, pos, v)
 	case depth >= wire.MaxDepth:
 		return 0, fmt.Errorf("invalid JSON: %w", wire.TooDeep(pos))
 	case c == '{':
@@ -185,9 +193,11 @@ func skipSpace(data []byte, pos int) int {
 	return pos
 }
 
-func expected(data []byte, pos int, what string) error {
+func expected(data []byte, pos int, what string) error { return expectedIn("JSON", data, pos, what) }
+
+func expectedIn(format string, data []byte, pos int, what string) error {
 	if pos >= len(data) {
-		return fmt.Errorf("invalid JSON: the message ends at byte %d, where %s should be", len(data), what)
+		return fmt.Errorf("invalid %s: the message ends at byte %d, where %s should be", format, len(data), what)
 	}
-	return fmt.Errorf("invalid JSON: expected %s but found %q at byte %d", what, data[pos:min(pos+12, len(data))], pos)
+	return fmt.Errorf("invalid %s: expected %s but found %q at byte %d", format, what, data[pos:min(pos+12, len(data))], pos)
 }

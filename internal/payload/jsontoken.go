@@ -9,6 +9,19 @@ import (
 	"unicode/utf8"
 )
 
+// scanScalar checks the number, string or word at pos.
+func scanScalar(data []byte, pos int, v *value) (end int, err error) {
+	switch c := peek(data, pos); {
+	case c-'0' <= 9 || c == '-':
+		return scanNumber(data, pos, v)
+	case c == '"' || c == '\'':
+		end, v.kind, err = scanString(data, pos)
+		v.start, v.end = pos+1, end-1
+		return end, err
+	}
+	return scanWord(data, pos, v)
+}
+
 // scanNumber checks the number at pos. It works out short ones along the way,
 // which costs less than a second look.
 func scanNumber(data []byte, pos int, v *value) (int, error) {
@@ -77,7 +90,7 @@ func scanWord(data []byte, pos int, v *value) (int, error) {
 		v.kind, v.i = boolean, 1
 	case "false", "False":
 		v.kind, v.i = boolean, 0
-	case "null", "None", "NaN", "nan", "-nan", "Infinity", "-Infinity", "inf", "-inf":
+	case "null", "None", "NaN", "nan", "NAN", "-nan", "-NaN", "Infinity", "-Infinity", "inf", "-inf", "INF", "-INF":
 		v.kind = null
 	default:
 		return 0, expected(data, pos, "a value")

@@ -8,7 +8,7 @@ import (
 
 // Notes counts what was wrong in the needed columns of a message that was accepted.
 type Notes struct {
-	// BadValues became NULL, and BadTimes are event times that became the arrival time.
+	// BadValues became NULL, and BadTimes are event times that became the arrival time or whose rows were refused.
 	BadValues, BadTimes int
 	// FalseSummary is set if a block's rows belie the summary of a column that was decoded.
 	FalseSummary bool
@@ -28,6 +28,7 @@ const (
 	timeAhead
 	timeTooOld
 	rowsNotArray
+	falseSummary
 )
 
 var faultCauses = [...]string{
@@ -44,6 +45,8 @@ var typeCauses = [...]string{
 	row.Int:       "is not a number",
 	row.Float:     "is not a number",
 	row.Timestamp: "is not an RFC 3339 time or an epoch number",
+	row.Date:      "is not a date such as 2026-03-01",
+	row.Interval:  "is not an interval such as 5 minutes",
 }
 
 const maxShownBytes = 64
@@ -77,24 +80,30 @@ func (d *Decoder) count(c *column, f fault) {
 	}
 }
 
-// Problem describes the first bad value or time of the last Decode, or is "" if
-// there was none. It is safe to print. Summarize clears it.
+// Problem describes the last Decode's false summary, or else its first bad value or
+// time, or is "" if there was none. It is safe to print. Summarize clears it.
 func (d *Decoder) Problem() string {
 	p := &d.problem
 	cause := faultCauses[min(p.fault, timeTooOld)]
+	instead := "the arrival time is used"
+	if d.rejectBadTime {
+		instead = "the row is refused"
+	}
 	switch p.fault {
 	case noFault:
 		return ""
 	case rowsNotArray:
 		return "the value at the rows path is not an array, so it gave no rows"
+	case falseSummary:
+		return fmt.Sprintf("column %q: the block's summary is false: %s", p.column.Name, p.shown)
 	case timeMissing:
-		return fmt.Sprintf("column %q: the time is missing, so the arrival time is used", p.column.Name)
+		return fmt.Sprintf("column %q: the time is missing, so %s", p.column.Name, instead)
 	case wrongType:
 		cause = typeCauses[p.column.Type]
 	}
 	outcome := "it is NULL"
 	if p.column.EventTime {
-		outcome = "the arrival time is used"
+		outcome = instead
 	}
 	return fmt.Sprintf("column %q: %q %s, so %s", p.column.Name, p.shown, cause, outcome)
 }

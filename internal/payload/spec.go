@@ -6,7 +6,7 @@ import "github.com/crocoedge/crocoedge/internal/row"
 
 // Spec says how a stream's messages become rows.
 type Spec struct {
-	// Format is "json", "text" or "cbor". Blocks are recognised whatever it says.
+	// Format is one of Formats. Blocks are recognised whatever it says.
 	Format  string
 	Columns []Column
 	// Rows is the path of an array of rows, or "".
@@ -16,6 +16,11 @@ type Spec struct {
 	DecimalComma bool
 	// MaxAge is how old, in microseconds, an event time may be on arrival. 0 is no limit.
 	MaxAge int64
+	// RejectBadTime refuses a row whose event time would otherwise become the arrival time.
+	// Summarize then leaves every column unknown if it cannot tell that no row is refused.
+	RejectBadTime bool
+	// Delimiter is the one character between the fields of csv, or "" to detect it.
+	Delimiter string
 }
 
 // Column is one column of a stream and where its value comes from.

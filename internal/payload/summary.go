@@ -22,7 +22,7 @@ type Block struct {
 }
 
 // Summarize checks a block's whole structure without converting its data. It
-// rejects exactly the blocks that Decode does. The result lasts until the next call.
+// rejects the blocks that Decode does, but for one that is Held. The result lasts until the next call.
 func (d *Decoder) Summarize(m Message) (*Block, error) {
 	b := &d.block
 	defer b.frame.Forget()
@@ -38,16 +38,50 @@ func (d *Decoder) Summarize(m Message) (*Block, error) {
 	rows := int64(b.frame.Count)
 	for i := range d.columns {
 		c := &d.columns[i]
-		switch from := b.fields[c.index].blockFrom; {
-		case from == absent || b.contents[from].Nulls == b.frame.Count:
+		from := b.fields[c.index].blockFrom
+		if from == absent || b.allNull(from) {
 			cols[c.index] = pointSummary(c.Type, d.constant(c), rows)
-		default:
-			cols[c.index] = d.summarizeColumn(c, &b.frame.Columns[from], b.contents[from], rows)
+			continue
+		}
+		s := &cols[c.index]
+		if d.summarizeColumn(s, c, &b.frame.Columns[from], b.contents[from], b.exactBounds(from)); impossibleSum(s, rows) {
+			*s = row.ColumnSummary{}
 		}
 	}
 	d.problem.fault = noFault
+	d.doubtRefusedRows(cols)
 	b.summary = Block{b.frame.Boot, b.frame.Seq, b.frame.SummaryOnly, b.frame.HoldOr(defaultHold), row.Summary{Rows: rows, Cols: cols}}
 	return &b.summary, nil
+}
+
+// allNull reports whether a column has no value. Without data, a bound would say that it has.
+func (b *blockState) allNull(column int) bool {
+	sent := &b.frame.Columns[column]
+	return b.contents[column].Nulls == b.frame.Count &&
+		(!b.frame.SummaryOnly || sent.Min.Shape()|sent.Max.Shape() == 0)
+}
+
+// exactBounds reports whether a column's min and max can be taken as values of it.
+// The compact encodings promise that. With Plain they may be rounded outward, so
+// they count only if they are found in the data.
+func (b *blockState) exactBounds(column int) bool {
+	sent := &b.frame.Columns[column]
+	if sent.Encoding != wire.Plain {
+		return sent.Encoding == wire.Single || !mayBeRounded(sent)
+	}
+	return !b.frame.SummaryOnly && sent.HoldsBounds(b.contents[column].First, b.frame.Count)
+}
+
+func isSingle(it *wire.Item) bool { return it.Kind == wire.Float && it.Width == 4 }
+
+func mayBeRounded(sent *wire.Column) bool { return isSingle(&sent.Min) || isSingle(&sent.Max) }
+
+// widened returns a bound that came in single precision one step further towards limit.
+func widened(x row.Value, bound *wire.Item, limit float32) row.Value {
+	if x.Type != row.Float || !isSingle(bound) {
+		return x
+	}
+	return row.FloatValue(float64(math.Nextafter32(float32(bound.Float), limit)))
 }
 
 func pointSummary(t row.Type, x row.Value, rows int64) row.ColumnSummary {
@@ -74,32 +108,39 @@ var orderKept = [...]wire.Shape{
 	row.Timestamp: wire.Ints | wire.Floats | wire.Times,
 }
 
-// summarizeColumn passes a device's summary through the column's conversion.
-func (d *Decoder) summarizeColumn(c *column, sent *wire.Column, found wire.Contents, rows int64) (unknown row.ColumnSummary) {
-	shape := found.Shape | sent.Min.Shape() | sent.Max.Shape()
-	if found.Nulls != sent.Nulls || !shape.Within(orderKept[c.Type]) {
-		return unknown
+// summarizeColumn passes a device's summary through the column's conversion, and
+// leaves s alone if nothing can be known. found has no Shape if the data is Plain and unseen.
+func (d *Decoder) summarizeColumn(s *row.ColumnSummary, c *column, sent *wire.Column, found wire.Contents, exact bool) {
+	if found.Shape == 0 && (c.Type == row.Float || c.Type == row.Int && sent.Sum.Kind == wire.Float && sent.Sum.Float != math.Trunc(sent.Sum.Float)) {
+		found.Shape = wire.Doubles
+	}
+	shape, n := found.Shape|sent.Min.Shape()|sent.Max.Shape(), float64(d.block.frame.Count-found.Nulls)
+	if found.Nulls != sent.Nulls || n == 0 || !shape.Within(orderKept[c.Type]) {
+		return
 	}
 	least, greatest := d.convertBound(c, &sent.Min), d.convertBound(c, &sent.Max)
 	if least.IsNull() || greatest.IsNull() || row.Compare(least, greatest) > 0 {
-		return unknown
+		return
 	}
 	if c.Type == row.Timestamp && !oneEpochUnit(sent, shape) || c.EventTime && found.Nulls > 0 {
-		return unknown
+		return
 	}
-	s := row.ColumnSummary{Known: true, Nulls: int64(found.Nulls), Min: least, Max: greatest, Attained: true}
+	if !exact {
+		least, greatest = widened(least, &sent.Min, -math.MaxFloat32), widened(greatest, &sent.Max, math.MaxFloat32)
+	}
+	*s = row.ColumnSummary{Known: true, Nulls: int64(found.Nulls), Min: least, Max: greatest, Attained: exact}
 	if c.Type.Numeric() && sent.Sum.IsNumber() {
-		n, sum := float64(rows-s.Nulls), sent.Sum.Number()
-		slack := sumError(&sent.Sum, found.Shape, n, least.Float(), greatest.Float())
-		if !isFinite(sum) || !isFinite(slack) {
-			return s
+		sum := sent.Sum.Number()
+		if slack := sumError(&sent.Sum, found.Shape, n, least.Float(), greatest.Float()); isFinite(sum) && isFinite(slack) {
+			s.HasSum, s.Sum, s.SumError = true, sum, slack
 		}
-		if sum+slack < n*least.Float() || sum-slack > n*greatest.Float() {
-			return unknown
-		}
-		s.HasSum, s.Sum, s.SumError = true, sum, slack
 	}
-	return s
+}
+
+// impossibleSum reports whether the bounds of a summary of so many rows rule out its sum.
+func impossibleSum(s *row.ColumnSummary, rows int64) bool {
+	n := float64(rows - s.Nulls)
+	return s.HasSum && (s.Sum+s.SumError < n*s.Min.Float() || s.Sum-s.SumError > n*s.Max.Float())
 }
 
 // convertBound returns a min or max as the column would hold it, or NULL if it would not.

@@ -15,6 +15,8 @@ type node struct {
 	loose []*node
 	// order remembers the keys of the last JSON object met here.
 	order []knownKey
+	// underscored, if set, is the child that stands for every key that ends in "_".
+	underscored *node
 }
 
 // descend returns the node at the end of steps, and adds it if need be.
@@ -47,6 +49,9 @@ func findOrAdd(nodes *[]*node, s step) *node {
 // field returns the child that has exactly this key, and the field that has it in
 // another case. Either may be nil.
 func (n *node) field(key []byte) (exact, loose *node) {
+	if n.underscored != nil && peek(key, len(key)-1) == '_' {
+		return n.underscored, nil
+	}
 	for _, c := range n.children {
 		if c.index == byKey && c.key == string(key) {
 			exact = c

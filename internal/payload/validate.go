@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // A gateway may have no zone files.
+	"unicode/utf8"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/suggest"
@@ -24,15 +25,35 @@ var formats = []format{
 	{"json", (*Decoder).decodeJSON, true},
 	{"text", (*Decoder).decodeText, false},
 	{"cbor", (*Decoder).decodeCBOR, true},
+	{"csv", (*Decoder).decodeCSV, false},
+	{"senml", (*Decoder).decodeSenML, false},
+	{"influx", (*Decoder).decodeInflux, false},
+	// Sparkplug B is translated to JSON before it gets here.
+	{"sparkplug", (*Decoder).decodeJSON, false},
+}
+
+// Formats lists the values of Spec.Format, the default first.
+func Formats() (names []string) {
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// CheckDelimiter reports why text cannot separate the fields of csv.
+func CheckDelimiter(text string) error {
+	if utf8.RuneCountInString(text) != 1 || strings.ContainsAny(text, "\"\r\n\x00") {
+		return fmt.Errorf("the delimiter must be one character other than a quote or a line end, not %q", text)
+	}
+	return nil
 }
 
 func findFormat(name string) (format, error) {
-	var names []string
+	names := Formats()
 	for _, f := range formats {
 		if f.name == name {
 			return f, nil
 		}
-		names = append(names, f.name)
 	}
 	message := fmt.Sprintf("format %q is not supported (the formats are %s)", name, strings.Join(names, ", "))
 	if hint := suggest.Hint(name, names); hint != "" {
@@ -62,6 +83,11 @@ func Validate(s Spec) error {
 	if s.MaxAge < 0 {
 		return errors.New("max_age must not be negative")
 	}
+	if s.Delimiter != "" {
+		if err := CheckDelimiter(s.Delimiter); err != nil {
+			return err
+		}
+	}
 	if s.Rows != "" {
 		if !f.nested {
 			return fmt.Errorf("rows does not apply to format %q, which has no arrays", s.Format)
@@ -72,7 +98,7 @@ func Validate(s Spec) error {
 	}
 	eventTimes := 0
 	for _, c := range s.Columns {
-		if err := validateColumn(c); err != nil {
+		if err := validateColumn(s.Format, c); err != nil {
 			return fmt.Errorf("column %q: %w", c.Name, err)
 		}
 		if c.EventTime {
@@ -84,10 +110,10 @@ func Validate(s Spec) error {
 	return nil
 }
 
-func validateColumn(c Column) error {
+func validateColumn(format string, c Column) error {
 	switch {
-	case c.Type < row.Bool || c.Type > row.Timestamp:
-		return errors.New("a stream's column must be BOOLEAN, BIGINT, DOUBLE, TEXT or TIMESTAMP")
+	case c.Type < row.Bool || c.Type > row.Interval:
+		return errors.New("it has no type")
 	case c.EventTime && c.Type != row.Timestamp:
 		return fmt.Errorf("EVENT TIME needs a TIMESTAMP, not %s", c.Type)
 	case c.Source.Kind == FromArrival && c.Type != row.Timestamp:
@@ -95,7 +121,21 @@ func validateColumn(c Column) error {
 	case c.Source.Kind == FromTopic && c.Source.Level == 0:
 		return errors.New("topic levels count from 1, or from -1 for the last")
 	case c.Source.Kind == FromPath || c.Source.Kind == FromRoot:
-		return CheckPath(c.Source.Path)
+		return validatePath(format, c.Source.Path)
+	}
+	return nil
+}
+
+// validatePath refuses a path that no message of a flat format could have.
+func validatePath(format, path string) error {
+	steps, err := parsePath(path)
+	switch {
+	case err != nil:
+		return err
+	case format == "csv" && (len(steps) > 1 || len(steps) == 1 && steps[0].index == byKey):
+		return errors.New("the fields of csv have no names: leave FROM out to take them in order, or write '$[0]' for the first")
+	case (format == "senml" || format == "influx") && (len(steps) > 1 || len(steps) == 1 && steps[0].index != byKey):
+		return fmt.Errorf(`the fields of %s are not nested: write '$.name', or '$["a.b"]' for a name with a dot`, format)
 	}
 	return nil
 }

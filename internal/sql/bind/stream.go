@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/csv"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,13 +16,12 @@ import (
 )
 
 var (
-	topicOptions   = []string{"topic", "format", "rows", "timezone", "decimal"}
-	streamOptions  = slices.Concat(topicOptions, []string{"max_age", "lateness"}, relationOptions)
-	missingFormats = []string{"csv", "senml", "influx", "sparkplug"}
+	topicOptions  = []string{"topic", "format", "rows", "timezone", "decimal", "delimiter"}
+	streamOptions = slices.Concat(topicOptions, []string{"max_age", "on_bad_time", "lateness", "unique"}, relationOptions)
 )
 
 func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
-	set := b.options(e.Options, streamOptions, "unique", "delimiter", "on_bad_time", "rebirth")
+	set := b.options(e.Options, streamOptions, "rebirth")
 	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set), Lateness: b.lateness(set)}
 	if topic := b.text(set, "topic"); topic != nil {
 		s.Topic = b.topicFilter(topic)
@@ -40,9 +40,41 @@ func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
 		addColumn(s, b.streamColumn(s, def))
 	}
 	addColumn(s, arrivalColumn)
+	s.Payload.RejectBadTime = b.choice(set, "on_bad_time", "arrival", "reject") == "reject"
+	if s.Payload.RejectBadTime && s.TimeColumn == len(e.Columns) {
+		b.failHint(set["on_bad_time"].Name, "mark the device's time with EVENT TIME", "on_bad_time needs an EVENT TIME column")
+	}
+	s.Unique = b.uniqueColumns(s, b.text(set, "unique"))
 	b.validatePayload(e.Name, e.Columns, set, s.Payload)
 	s.Where = b.condition(clause{scope: newScope(s.Name, s.Columns), name: "a stream's WHERE"}, e.Where)
 	return s
+}
+
+// uniqueColumns resolves a list of names, each of which may be in double quotes.
+func (b *binder) uniqueColumns(s *catalog.Stream, list *syntax.Literal) (columns []int) {
+	if list == nil {
+		return nil
+	}
+	reader := csv.NewReader(strings.NewReader(strings.ReplaceAll(list.Text, "\n", " ")))
+	reader.TrimLeadingSpace = true
+	names, err := reader.Read()
+	if err != nil {
+		b.failHint(list, "write it like unique = 'device, seq'", "the option unique needs a list of columns")
+	}
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		i := s.Columns.Index(name)
+		switch {
+		case i < 0:
+			b.failHint(list, choices(name, s.Columns[:len(s.Columns)-1].Names()), "%s has no column %q", s.Name, name)
+		case s.Payload.Columns[i].Source.Kind == payload.FromArrival:
+			b.fail(list, "%q is the arrival time, which differs for a repeat, so it cannot be in unique", name)
+		case slices.Contains(columns, i):
+			b.fail(list, "the column %q is named twice", name)
+		}
+		columns = append(columns, i)
+	}
+	return columns
 }
 
 // lateness may be zero, unlike other durations.
@@ -65,11 +97,8 @@ func addColumn(s *catalog.Stream, c payload.Column) {
 }
 
 func (b *binder) payloadOptions(set options) payload.Spec {
-	if format := b.text(set, "format"); format != nil && slices.Contains(missingFormats, fold(format.Text)) {
-		b.failHint(format, "the formats are json, text and cbor", "the format %s%s", format.Text, notSupported)
-	}
 	spec := payload.Spec{
-		Format:       b.choice(set, "format", "json", "text", "cbor"),
+		Format:       b.choice(set, "format", payload.Formats()...),
 		DecimalComma: b.choice(set, "decimal", ".", ",") == ",",
 		MaxAge:       b.durationOption(set, "max_age").Microseconds(),
 	}
@@ -78,6 +107,16 @@ func (b *binder) payloadOptions(set options) payload.Spec {
 			b.fail(set["rows"].Name, "a text payload is one value, so it has no rows")
 		}
 		spec.Rows = b.path(rows)
+		b.check(set["rows"].Name, payload.Validate(spec))
+	}
+	if delimiter := b.text(set, "delimiter"); delimiter != nil {
+		if spec.Format != "csv" {
+			b.failHint(set["delimiter"].Name, "add format = 'csv'", "the format %s has no delimiter", spec.Format)
+		}
+		if spec.Delimiter = delimiter.Text; spec.Delimiter == `\t` || fold(spec.Delimiter) == "tab" {
+			spec.Delimiter = "\t"
+		}
+		b.check(delimiter, payload.CheckDelimiter(spec.Delimiter))
 	}
 	if zone := b.text(set, "timezone"); zone != nil {
 		spec.Timezone = zone.Text

@@ -148,9 +148,6 @@ func (b *binder) tablePayload(t *catalog.Table, e *syntax.CreateTable, set optio
 	t.Payload = b.payloadOptions(set)
 	for i, c := range t.Columns {
 		def := e.Columns[i]
-		if c.Type == row.Date || c.Type == row.Interval {
-			b.failHint(def.Type, convertInView, "a column that is read from messages cannot be %s", c.Type)
-		}
 		source := b.columnSource(t.Topic, t.Payload.Format, def, c.Type)
 		t.Payload.Columns = append(t.Payload.Columns, payload.Column{Name: c.Name, Type: c.Type, Source: source})
 	}
