@@ -29,6 +29,7 @@ var scenarios = []scenario{
 	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
 	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
+	{"alerts", "10,000 threshold alerts against 10, on one core", benchAlerts},
 	{"size", "the release binaries", benchSize},
 }
 

@@ -11,6 +11,7 @@ import (
 type Index struct {
 	// terms has those of the equalities, then the bounded one if there is one.
 	terms   []*expr.Program
+	sources []*expr.Expr
 	hashed  int
 	buckets map[string]*ranges
 	count   int32
@@ -26,11 +27,11 @@ type Index struct {
 func NewIndex(conditions []Condition) *Index {
 	x := &Index{hashed: len(conditions[0].equal), buckets: map[string]*ranges{}, count: int32(len(conditions))}
 	for _, e := range conditions[0].equal {
-		x.terms = append(x.terms, expr.Compile(e.term))
+		x.addTerm(e.term)
 	}
 	bounded := mostVaried(conditions)
 	if bounded != nil {
-		x.terms = append(x.terms, expr.Compile(bounded))
+		x.addTerm(bounded)
 	}
 	byKey := map[string][]span{}
 	for i, c := range conditions {
@@ -51,6 +52,17 @@ func NewIndex(conditions []Condition) *Index {
 		x.buckets[key] = newRanges(slices.DeleteFunc(spans, span.isEmpty))
 	}
 	return x
+}
+
+func (x *Index) addTerm(term *expr.Expr) {
+	x.terms, x.sources = append(x.terms, expr.Compile(term)), append(x.sources, term)
+}
+
+// MarkColumns marks the columns that Match reads.
+func (x *Index) MarkColumns(used []bool) {
+	for _, term := range x.sources {
+		term.MarkColumns(used)
+	}
 }
 
 // mostVaried returns the bounded term whose constants tell the conditions apart best, or nil.

@@ -17,23 +17,7 @@ const maxLevelBytes = 256
 func PayloadPrefix(storeID string) string { return `{"id":"` + storeID + "-" }
 
 // Topic returns the topic that a change is published to.
-func (a *Alert) Topic(c Change, gateway string) string {
-	var topic strings.Builder
-	for _, part := range a.def.Topic {
-		switch {
-		case part.Text != "":
-			topic.WriteString(part.Text)
-		case part.Gateway:
-			writeLevel(&topic, gateway)
-		default:
-			writeLevel(&topic, c.Key[part.Key].String())
-		}
-	}
-	if topic.Len() == 0 {
-		return "%00" // MQTT has no empty topic.
-	}
-	return topic.String()
-}
+func (a *Alert) Topic(c Change, gateway string) string { return FillTopic(a.def.Topic, c.Key, gateway) }
 
 // TopicLevel returns a value as it is spelled in a topic.
 func TopicLevel(value string) string {
@@ -69,7 +53,7 @@ func (a *Alert) Payload(c Change, gateway, storeID string, seq uint64) []byte {
 	out = row.AppendJSONString(append(out, `,"alert":`...), a.def.Name)
 	out = row.AppendJSONString(append(out, `,"state":`...), state)
 	out = a.appendObject(append(out, `,"key":`...), a.def.Per, c.Key)
-	out = a.appendObject(append(out, `,"row":`...), a.shown, c.Row)
+	out = a.appendObject(append(out, `,"row":`...), a.group.shown, c.Row)
 	out = row.AppendJSON(append(out, `,"at":`...), row.TimestampValue(c.At))
 	return slices.Clip(append(out, '}'))
 }
@@ -80,7 +64,7 @@ func (a *Alert) appendObject(out []byte, columns []int, values []row.Value) []by
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = row.AppendJSONString(out, a.def.Stream.Columns[columns[i]].Name)
+		out = row.AppendJSONString(out, a.def.Columns[columns[i]].Name)
 		out = row.AppendJSON(append(out, ':'), v)
 	}
 	return append(out, '}')

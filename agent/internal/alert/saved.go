@@ -1,94 +1,153 @@
 package alert
 
 import (
-	"cmp"
-	"container/heap"
 	"encoding/binary"
-	"fmt"
 	"iter"
-	"slices"
-	"strings"
+	"math"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
+// Store keeps named values with the next commit. docs/storage.md gives their layout.
+type Store interface {
+	Set(name string, value []byte)
+	Delete(name string)
+	Each(prefix string) iter.Seq2[string, []byte]
+}
+
+// Save stores each key that changed since the last Save, once for its whole group.
+func (s *Set) Save(now Moment) {
+	for _, k := range s.dirty {
+		name := s.env.KeyPrefix + k.group.id + "\x00" + k.id
+		if k.dirty = false; k.lanes == nil {
+			s.env.Store.Delete(name)
+			continue
+		}
+		s.scratch = k.append(s.scratch[:0], now)
+		s.env.Store.Set(name, s.scratch)
+	}
+	clear(s.dirty)
+	s.dirty = s.dirty[:0]
+}
+
+func (k *key) append(to []byte, now Moment) []byte {
+	to = binary.AppendUvarint(row.AppendValues(to, k.values), uint64(len(k.lanes)))
+	for _, l := range k.lanes {
+		to = l.firing.append(l.quiet.append(binary.AppendVarint(to, l.newest)))
+		to = binary.AppendUvarint(to, uint64(len(l.waits)))
+		for _, w := range l.waits {
+			if to = w.members.append(to); k.group.silent() {
+				to = binary.AppendVarint(to, int64(w.began))
+			} else {
+				to = row.AppendValues(k.group.appendHold(to, w, now), w.source)
+			}
+		}
+	}
+	return to
+}
+
+func (g *group) appendHold(to []byte, w *wait, now Moment) []byte {
+	_, length := g.soonest(w)
+	for _, n := range []int64{w.since, w.lastTrue, w.since + length.Microseconds(), now.Wall, int64(w.began + length - now.Mono)} {
+		to = binary.AppendVarint(to, n)
+	}
+	return row.AppendValues(row.AppendString(to, g.evidenceNames()), w.evidence)
+}
+
+// evidenceNames says what a wait's evidence and source hold.
+func (g *group) evidenceNames() (names string) {
+	for _, column := range g.shown {
+		names += g.def.Columns[column].Name + "\x00"
+	}
+	if g.input.join != nil {
+		for _, column := range g.def.Stream.Columns {
+			names += column.Name + " " + column.Type.String() + "\x00"
+		}
+	}
+	return names
+}
+
+func (s ranks) append(to []byte) []byte {
+	to = binary.AppendUvarint(to, uint64(len(s)))
+	for _, r := range s {
+		to = binary.AppendUvarint(binary.AppendUvarint(to, uint64(r.from)), uint64(r.to))
+	}
+	return to
+}
+
+func readRanks(r *row.Reader) (s ranks) {
+	for range r.Count() {
+		if next := (run{int32(r.Uvarint()), int32(r.Uvarint())}); next.from < next.to {
+			s.add(next)
+		}
+	}
+	return s
+}
+
+// savedLane is a lane as it was stored, under the ranks of that time.
+type savedLane struct {
+	newest        int64
+	quiet, firing ranks
+	waits         []savedWait
+}
+
+type savedWait struct {
+	wait
+	evidenceNames string
+}
+
+func readKey(r *row.Reader, silent bool, now Moment) (values []row.Value, lanes []savedLane) {
+	values = r.Values()
+	for range r.Count() {
+		l := savedLane{newest: r.Varint(), quiet: readRanks(r), firing: readRanks(r)}
+		for range r.Count() {
+			w := savedWait{wait: wait{members: readRanks(r)}}
+			if silent {
+				w.began = time.Duration(r.Varint())
+			} else {
+				w.readHold(r, now)
+				w.source = r.Values()
+			}
+			l.waits = append(l.waits, w)
+		}
+		lanes = append(lanes, l)
+	}
+	return values, lanes
+}
+
 // restartGrace gives the broker time to deliver what it queued, which may end a hold, before a restored timer does.
 const restartGrace = 2 * time.Second
 
-// Shape says what the alert's keys mean. Saved keys suit any alert of the same
-// shape, so that editing a threshold does not forget what is firing.
-func (a *Alert) Shape() string {
-	shape := fmt.Sprintf("%s silent=%t", a.def.Stream.Name, a.def.When == nil)
-	for _, column := range a.def.Per {
-		c := a.def.Stream.Columns[column]
-		shape += fmt.Sprintf(" %q %s", c.Name, c.Type)
+func (w *savedWait) readHold(r *row.Reader, now Moment) {
+	bounded := func(micros int64) time.Duration {
+		return time.Duration(max(0, min(micros, longestHold))) * time.Microsecond
 	}
-	return strings.ToLower(shape)
+	w.since, w.lastTrue = r.Varint(), r.Varint()
+	w.length = bounded(r.Varint() - w.since)
+	away, left := bounded(now.Wall-r.Varint()), time.Duration(r.Varint())
+	w.began, w.notBefore = now.Mono-min(w.length-left+away, bounded(longestHold)), now.Mono+restartGrace
+	w.evidenceNames, w.evidence = r.Text(), r.Values()
 }
 
-// Save passes each key that changed since the last Save to set, which must copy the state.
-func (a *Alert) Save(now Moment, set func(id string, state []byte)) {
-	for _, k := range a.dirty {
-		state := row.AppendValues(append(a.id[:0], byte(k.phase)), k.values)
-		state = binary.AppendVarint(state, k.newest)
-		state = binary.AppendVarint(state, int64(k.heard))
-		if k.phase == holding {
-			for _, n := range []int64{k.since, k.lastTrue, k.due, now.Wall, int64(k.deadline - now.Mono)} {
-				state = binary.AppendVarint(state, n)
-			}
-			state = row.AppendValues(row.AppendString(state, a.shownNames()), k.evidence)
-		}
-		set(k.id, state)
-		a.id, k.dirty = state, false
+// readLoneKey reads the first layout, in which each alert had its own keys.
+func readLoneKey(r *row.Reader, silent bool, now Moment) ([]row.Value, []savedLane) {
+	const holding, firing = 1, 2
+	phase, values, l := r.Byte(), r.Values(), savedLane{newest: r.Varint()}
+	w := savedWait{wait: wait{members: ranks{only(0)}, began: time.Duration(r.Varint())}}
+	if silent {
+		l.newest = math.MinInt64
 	}
-	a.dirty = a.dirty[:0]
-}
-
-// Restore takes back what Save gave out, and starts the timers. It must be called once, before any row.
-func (a *Alert) Restore(saved iter.Seq2[string, []byte], now Moment) error {
-	var heard []*key
-	for id, state := range saved {
-		r := row.Reader{Rest: state}
-		k := &key{id: id, phase: phase(r.Byte()), values: r.Values(), newest: r.Varint(), heard: time.Duration(r.Varint())}
-		if k.phase == holding {
-			a.restoreHold(k, &r, now)
-		}
-		if r.Err != nil {
-			return fmt.Errorf("alert %s: %w", a.def.Name, r.Err)
-		}
-		a.keys[id] = k
-		if k.phase == firing {
-			a.firing++
-		} else if a.def.When == nil {
-			heard = append(heard, k)
-		}
+	switch {
+	case phase == firing:
+		l.firing = w.members
+	case phase == holding:
+		w.readHold(r, now)
+		fallthrough
+	case silent:
+		l.waits = []savedWait{w}
+	default:
+		l.quiet = w.members
 	}
-	slices.SortStableFunc(heard, func(x, y *key) int { return cmp.Compare(x.heard, y.heard) })
-	for _, k := range heard {
-		k.inOrder = a.byLastHeard.PushBack(k)
-	}
-	a.expectStream(now)
-	return nil
-}
-
-func (a *Alert) restoreHold(k *key, r *row.Reader, now Moment) {
-	k.since, k.lastTrue, k.due = r.Varint(), r.Varint(), r.Varint()
-	savedAt, left := r.Varint(), time.Duration(r.Varint())
-	names, evidence := r.Text(), r.Values()
-	if names != a.shownNames() || len(evidence) != len(a.shown) {
-		k.phase = quiet // The conditions now read other columns, so the hold proves nothing.
-		return
-	}
-	away := time.Duration(max(0, min(now.Wall-savedAt, longestHold))) * time.Microsecond
-	k.evidence, k.deadline = evidence, after(now.Mono, max(left-away, restartGrace))
-	heap.Push(&a.timers, k)
-}
-
-func (a *Alert) shownNames() string {
-	var names string
-	for _, column := range a.shown {
-		names += a.def.Stream.Columns[column].Name + "\x00"
-	}
-	return names
+	return values, []savedLane{l}
 }

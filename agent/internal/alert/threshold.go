@@ -1,124 +1,169 @@
 package alert
 
 import (
-	"container/heap"
+	"slices"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/predicate"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
 // longestHold caps FOR, in microseconds, so that sums of times cannot overflow.
 const longestHold = 100 * 365 * row.Day
 
-// reading is one row, with the alert's conditions evaluated on its batch.
+func holdLength(interval row.Value) time.Duration {
+	return time.Duration(max(0, min(interval.Span().Length(), longestHold))) * time.Microsecond
+}
+
+// reading is one row of a batch on which a group's conditions have been evaluated.
 type reading struct {
+	group       *group
 	batch       *row.Batch
-	index       int
-	time        int64
-	arrival     Moment
-	when        row.Value
-	clear, hold *row.Vector
+	where, hold *row.Vector
+
+	index   int
+	time    int64
+	arrival Moment
+	when    predicate.Verdict
+	// meets has the members for which the row starts or extends a wait.
+	meets  run
+	length time.Duration
 }
 
-func (r *reading) value(column int) row.Value { return r.batch.Cols[column].Value(r.index) }
-
-func (r *reading) whenIsFalse() bool { return r.when == row.BoolValue(false) }
-
-func (r *reading) clears() bool {
-	if r.clear == nil {
-		return r.whenIsFalse()
-	}
-	return r.clear.True(r.index)
-}
-
-// judge moves a key between quiet, holding and firing.
-func (a *Alert) judge(k *key, r reading) {
-	late := r.time < k.newest
-	k.newest = max(k.newest, r.time)
-	switch {
-	case k.phase == firing:
-		if !late && r.clears() {
-			a.change(k, Change{Row: pick(a.shown, r.value), At: r.time, Seen: r.arrival.Wall})
+func (g *group) evaluate(b *row.Batch) reading {
+	for _, l := range [...]*predicate.Ladder{g.when, g.clear} {
+		if l != nil {
+			g.noteFault(l.Eval(b))
 		}
-	case r.when.True():
-		a.extendHold(k, r)
-	case k.phase == holding && r.whenIsFalse() && r.time >= k.lastTrue:
-		a.stopHold(k)
+	}
+	return reading{group: g, batch: b, where: g.eval(g.where, b), hold: g.eval(g.hold, b)}
+}
+
+func (g *group) eval(p *expr.Program, b *row.Batch) *row.Vector {
+	if p == nil {
+		return nil
+	}
+	values, faults := p.Eval(b)
+	if len(faults) > 0 {
+		g.noteFault(faults[0].Cause)
+	}
+	return values
+}
+
+func (g *group) noteFault(cause string) {
+	if cause != "" {
+		g.problem = "a row could not be judged: " + cause
 	}
 }
 
-// extendHold takes a row that meets WHEN, and fires the key if FOR has passed.
-func (a *Alert) extendHold(k *key, r reading) {
-	var length int64
-	if r.hold != nil {
-		if r.hold.IsNull(r.index) {
-			return
-		}
-		length = max(0, min(r.hold.Value(r.index).Span().Length(), longestHold))
+// moveTo goes to row i, and reports whether it passes WHERE.
+func (r *reading) moveTo(i int) bool {
+	if r.where != nil && !r.where.True(i) {
+		return false
 	}
-	if k.phase == quiet {
+	r.index, r.time, r.meets = i, r.batch.Cols[r.group.def.Stream.TimeColumn].Ints[i], run{}
+	if r.group.silent() {
+		return true
+	}
+	if r.when = r.group.when.Judge(i); r.when.True && (r.hold == nil || !r.hold.IsNull(i)) {
+		if r.meets = (run{r.when.From, r.when.To}); r.hold != nil {
+			r.length = holdLength(r.hold.Value(i))
+		}
+	}
+	return true
+}
+
+func (r *reading) evidence() []row.Value { return pick(r.batch, r.index, r.group.shown) }
+
+// takeFalse removes the members for which WHEN is false from a set, and returns them.
+func (r *reading) takeFalse(set *ranks) ranks {
+	if !r.when.Mixed && set.within(run{r.when.From, r.when.To}) {
+		return nil
+	}
+	taken := append(set.take(run{0, r.when.From}), set.take(run{r.when.To, r.group.everyone().to})...)
+	if r.when.Mixed {
+		for rank := range slices.Clone(*set).all() {
+			if r.group.when.IsFalse(rank, r.index) {
+				set.remove(only(rank))
+				taken.add(only(rank))
+			}
+		}
+	}
+	return taken
+}
+
+func (r *reading) takeCleared(firing *ranks) ranks {
+	if r.group.clear == nil {
+		return r.takeFalse(firing)
+	}
+	if v := r.group.clear.Judge(r.index); v.True {
+		return firing.take(run{v.From, v.To})
+	}
+	return nil
+}
+
+// judge moves a lane's members between quiet, holding and firing, each by one step at most.
+func (g *group) judge(l *lane, r *reading) {
+	late := r.time < l.newest
+	l.newest = max(l.newest, r.time)
+	starting := l.quiet.take(r.meets)
+	if !late && len(l.firing) > 0 {
+		if cleared := r.takeCleared(&l.firing); len(cleared) > 0 {
+			l.resolve(cleared, Change{Row: r.evidence(), At: r.time, Seen: r.arrival.Wall})
+		}
+	}
+	// Backwards, since waits end and are added on the way.
+	for i := len(l.waits) - 1; i >= 0; i-- {
+		g.judgeWait(l.waits[i], r)
+	}
+	if len(starting) > 0 {
 		// A late row says nothing of the time since, for which there were rows that did not meet WHEN.
-		k.since, k.lastTrue = k.newest, r.time
+		w := l.addWait(&wait{members: starting, since: l.newest, lastTrue: r.time, began: Never})
+		g.sortByLength(w)
+		g.extend(w, r)
 	}
-	advanced := r.time > max(k.lastTrue, k.since)
-	k.lastTrue = max(k.lastTrue, r.time)
-	k.due = k.since + length
-	k.evidence = pick(a.shown, r.value)
-	left := k.due - max(k.lastTrue, k.since)
-	if left <= 0 {
-		a.fire(k, r.time, r.arrival.Wall)
+}
+
+func (g *group) judgeWait(w *wait, r *reading) {
+	if r.time >= w.lastTrue {
+		w.lane.quiet.add(r.takeFalse(&w.members)...)
+	}
+	switch {
+	case !w.members.meets(r.meets):
+	case w.members.within(r.meets):
+		g.extend(w, r)
 		return
+	default:
+		g.extend(w.split(r.meets), r)
 	}
-	deadline := after(r.arrival.Mono, time.Duration(left)*time.Microsecond)
-	if k.phase == quiet {
-		k.phase, k.deadline = holding, deadline
-		heap.Push(&a.timers, k)
-	} else if advanced || deadline < k.deadline {
-		// Event time has the last word, but a device whose clock stands still cannot put the timer off.
-		k.deadline = deadline
-		heap.Fix(&a.timers, k.timerIndex)
+	g.retime(w)
+}
+
+// extend takes a row that meets WHEN for all of a wait's members, and fires those whose FOR has passed.
+func (g *group) extend(w *wait, r *reading) {
+	advanced := r.time > max(w.lastTrue, w.since)
+	w.lastTrue = max(w.lastTrue, r.time)
+	w.takeEvidence(r)
+	held := time.Duration(min(uint64(max(w.lastTrue, w.since)-w.since), uint64(longestHold))) * time.Microsecond
+	for a, length := g.soonest(w); a != nil && length <= held; a, length = g.soonest(w) {
+		w.members.remove(only(a.rank))
+		w.lane.fire(a, Change{Row: w.evidence, At: r.time, Seen: r.arrival.Wall})
 	}
-}
-
-func (a *Alert) fire(k *key, at, seen int64) {
-	evidence := k.evidence
-	a.stopHold(k)
-	a.change(k, Change{Firing: true, Row: evidence, At: at, Seen: seen})
-}
-
-func (a *Alert) stopHold(k *key) {
-	if k.phase == holding {
-		heap.Remove(&a.timers, k.timerIndex)
+	// Event time has the last word, but a device whose clock stands still cannot put the timer off.
+	if began := r.arrival.Mono - held; advanced {
+		w.began, w.notBefore = began, 0
+	} else {
+		w.began = min(w.began, began)
 	}
-	k.phase, k.evidence = quiet, nil
+	// A row may shorten FOR, but the timer cannot have ended before the row came.
+	w.notBefore = max(w.notBefore, r.arrival.Mono)
+	g.retime(w)
 }
 
-func (a *Alert) completeHolds(now Moment) {
-	for len(a.timers) > 0 && a.timers[0].deadline < now.Mono {
-		k := a.timers[0]
-		a.fire(k, k.due, now.Wall-(now.Mono-k.deadline).Microseconds())
+func (w *wait) takeEvidence(r *reading) {
+	w.length, w.evidence = r.length, r.evidence()
+	if in := r.group.input; in.join != nil {
+		w.source = r.batch.Row(r.index, make([]row.Value, 0, len(r.batch.Cols)))[:len(in.stream.Columns)]
 	}
-}
-
-// holdTimers is a heap of the holding keys, soonest deadline first.
-type holdTimers []*key
-
-func (h holdTimers) Len() int           { return len(h) }
-func (h holdTimers) Less(i, j int) bool { return h[i].deadline < h[j].deadline }
-
-func (h holdTimers) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].timerIndex, h[j].timerIndex = i, j
-}
-
-func (h *holdTimers) Push(x any) {
-	k := x.(*key)
-	k.timerIndex = len(*h)
-	*h = append(*h, k)
-}
-
-func (h *holdTimers) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

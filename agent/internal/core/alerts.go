@@ -1,9 +1,7 @@
 package core
 
 import (
-	"maps"
-	"slices"
-	"strings"
+	"iter"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
@@ -18,58 +16,24 @@ const (
 	replayOutput = "_replay"
 )
 
-// openAlerts restores each alert's keys, and forgets those of alerts that are gone or keyed otherwise.
-func (c *Core) openAlerts() error {
-	stale := maps.Collect(c.store.Each(shapePrefix))
-	for _, def := range c.env.Catalog.Alerts {
-		var a *alert.Alert
-		a = alert.New(def, func(change alert.Change) { c.publish(a, change) })
-		shapeKey, prefix := keyOf(shapePrefix, def.Name), alertKeysOf(def.Name)
-		if string(stale[shapeKey]) != a.Shape() {
-			c.deleteAll(prefix)
-			c.store.Set(shapeKey, []byte(a.Shape()))
-		}
-		delete(stale, shapeKey)
-		saved := func(yield func(string, []byte) bool) {
-			for key, state := range c.store.Each(prefix) {
-				if !yield(key[len(prefix):], state) {
-					return
-				}
-			}
-		}
-		if err := a.Restore(saved, c.moment()); err != nil {
-			return err
-		}
-		c.alerts = append(c.alerts, a)
-		s := findSource(c.sources, def.Stream.Name)
-		s.alerts = append(s.alerts, a)
+// openAlerts restores each alert's keys. The tables must be loaded.
+func (c *Core) openAlerts() (err error) {
+	c.alerts, err = alert.Open(alert.Env{
+		Store: c.store, GroupPrefix: shapePrefix, KeyPrefix: alertKeyPrefix, Emit: c.publish, Passive: !c.watchful(),
+		Table: func(name string, needs []bool) iter.Seq[*row.Batch] {
+			return findSource(c.sources, name).table.Rows(needs)
+		},
+	}, c.env.Catalog.Alerts, c.moment())
+	if err != nil {
+		return err
 	}
-	for shapeKey := range stale {
-		c.store.Delete(shapeKey)
-		c.deleteAll(alertKeysOf(strings.TrimPrefix(shapeKey, shapePrefix)))
+	for _, s := range c.sources {
+		s.alerts = c.alerts.Stream(s.def.Name)
 	}
 	return nil
 }
 
-func alertKeysOf(name string) string { return keyOf(alertKeyPrefix, name) + "\x00" }
-
-func (c *Core) deleteAll(prefix string) {
-	for key := range maps.Collect(c.store.Each(prefix)) {
-		c.store.Delete(key)
-	}
-}
-
-func (c *Core) saveAlerts() {
-	for _, a := range c.alerts {
-		var prefix string
-		a.Save(c.moment(), func(id string, state []byte) {
-			if prefix == "" {
-				prefix = alertKeysOf(a.Definition().Name)
-			}
-			c.store.Set(prefix+id, state)
-		})
-	}
-}
+func (c *Core) saveAlerts() { c.alerts.Save(c.moment()) }
 
 // publish puts a change in the outbox. It leaves once it is committed with the row that caused it.
 func (c *Core) publish(a *alert.Alert, change alert.Change) {
@@ -113,45 +77,38 @@ func (c *Core) Delivered(through uint64) {
 }
 
 func (c *Core) tickAlerts() {
-	for _, a := range c.alerts {
-		a.Tick(c.moment())
-		c.wakeAt(a.Deadline(c.moment(), c.intake.subscribed))
-	}
+	c.alerts.Tick(c.moment())
+	c.wakeAt(c.alerts.Deadline(c.moment(), c.listening()))
 }
 
 // markAlertColumns marks the columns of a stream that its alerts read.
-func (c *Core) markAlertColumns(s *source, needs []bool) {
-	for _, a := range s.alerts {
-		a.MarkColumns(needs)
-	}
-}
+func (c *Core) markAlertColumns(s *source, needs []bool) { s.alerts.MarkColumns(needs) }
 
-// alertOnRows takes a stream's new rows, with every column loaded.
+// alertOnRows takes a stream's new rows, with those columns loaded.
 func (c *Core) alertOnRows(s *source, rows *row.Batch, arrivals []alert.Arrival) {
-	for _, a := range s.alerts {
-		a.Observe(rows, arrivals)
-	}
+	s.alerts.Observe(rows, arrivals)
 }
 
 // alertsNeedRows reports whether a block must be decoded. If not, alertOnSummary follows.
 func (c *Core) alertsNeedRows(s *source, summary *row.Summary) bool {
-	return slices.ContainsFunc(s.alerts, func(a *alert.Alert) bool { return a.NeedsRows(summary, c.moment()) })
+	return s.alerts.NeedsRows(summary, c.moment())
 }
 
 func (c *Core) alertOnSummary(s *source, summary *row.Summary, arrival alert.Arrival) {
-	for _, a := range s.alerts {
-		a.ObserveSummary(summary, arrival)
-	}
+	s.alerts.ObserveSummary(summary, arrival)
 }
 
 // alertOnTableChange takes a table's changes, after every stream row that came before them.
-func (c *Core) alertOnTableChange(*source, *row.Batch) {}
+func (c *Core) alertOnTableChange(s *source, changes *row.Batch) {
+	if c.alerts != nil { // Files are loaded before the alerts are opened.
+		c.alerts.ChangeTable(s.def.Name, changes, c.moment())
+	}
+}
 
 func (c *Core) alertStatus() map[string]report.AlertStatus {
 	status := map[string]report.AlertStatus{}
-	for _, a := range c.alerts {
-		keys, holding, firing := a.Counts()
-		status[a.Definition().Name] = report.AlertStatus{Firing: firing, Holding: holding, Keys: keys, LastError: a.Problem()}
+	for name, a := range c.alerts.Status {
+		status[name] = report.AlertStatus{Firing: a.Firing, Holding: a.Holding, Keys: a.Keys, LastError: a.Problem}
 	}
 	return status
 }

@@ -1,11 +1,18 @@
 package core_test
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
 
@@ -136,5 +143,145 @@ func TestBlocksAlertAsTheirReadingsDo(t *testing.T) {
 			t.Errorf("%s: %d alerts, and %d of %d blocks decoded", clauses, len(single.alerts), stream.BlocksDecoded, stream.Blocks)
 		}
 		want(t, clauses, blocks.takeAlerts(), single.takeAlerts())
+	}
+}
+
+func TestBlocksAlertGroupsAsTheirReadingsDo(t *testing.T) {
+	for _, clauses := range []string{
+		"PER room WHEN temp > %[2]d CLEAR WHEN temp < 5%[1]d / 2",
+		"PER room WHEN room = '%[3]c' AND temp < %[2]d",
+		"WHERE room = '%[3]c' PER room WHEN temp < 1%[1]d OR temp > %[2]d",
+	} {
+		schema, random := readings, rand.New(rand.NewPCG(8, 8))
+		for i := range 6 {
+			schema += fmt.Sprintf("CREATE ALERT a%[1]d ON readings "+clauses+" PUBLISH TO '%[1]d/{room}';", i, 30+i, 'a'+i%2)
+		}
+		single, blocks := newGateway(t, schema), newGateway(t, schema)
+		for seq := range uint64(150) {
+			room, level := string(rune('a'+random.IntN(2))), float64(18+random.IntN(25))
+			single.wait(10 * time.Second)
+			blocks.wait(10 * time.Second)
+			single.measureAt(room, single.wall-row.Second, level)
+			single.measure(room, level+1)
+			blocks.send(room, blocks.block(seq, level, level+1))
+		}
+		stream := blocks.status().Streams["readings"]
+		if len(single.alerts) < 10 || stream.BlocksDecoded == stream.Blocks {
+			t.Errorf("%s: %d alerts, and %d of %d blocks decoded", clauses, len(single.alerts), stream.BlocksDecoded, stream.Blocks)
+		}
+		for _, g := range []*gateway{single, blocks} {
+			slices.SortStableFunc(g.alerts, func(a, b string) int { return strings.Compare(a[:3], b[:3]) })
+		}
+		want(t, clauses, blocks.takeAlerts(), single.takeAlerts())
+	}
+}
+
+const roomLimits = readings + `CREATE TABLE limits (room TEXT PRIMARY KEY, high DOUBLE, minutes BIGINT);
+	CREATE TABLE zones (name TEXT, zone TEXT);`
+
+func (g *gateway) change(statement string) {
+	g.t.Helper()
+	g.query(statement, core.Fresh)
+	g.settle()
+}
+
+func TestRowsMeetTablesAsTheyStand(t *testing.T) {
+	g := newGateway(t, roomLimits+`CREATE VIEW zoned AS SELECT name, max(zone) AS zone FROM zones GROUP BY name;
+		CREATE ALERT a ON readings r LEFT JOIN limits USING (room) JOIN zoned z ON z.name = r.room WHERE zone <> 'off'
+		PER zone, room WHEN temp > coalesce(high, 50) PUBLISH TO '{zone}/{room}';`)
+	g.measure("x", 99)
+	g.change("INSERT INTO zones VALUES ('x', 'north'), ('y', 'off')")
+	g.measure("x", 40)
+	g.measure("y", 99)
+	g.change("INSERT INTO limits VALUES ('x', 30, 0)")
+	want(t, "rows are not kept", g.takeAlerts(), "")
+	g.crash()
+	g.send("x", g.block(0, 10, 40))
+	want(t, "under the new limit", g.takeAlerts(), "north/x firing")
+	g.change("DELETE FROM limits")
+	g.measure("x", 40)
+	want(t, "with no limit of its own", g.takeAlerts(), "north/x resolved")
+}
+
+func TestATableChangeJudgesAWaitAgain(t *testing.T) {
+	g := newGateway(t, roomLimits+`CREATE ALERT a ON readings JOIN limits USING (room) PER room
+		WHEN temp > high FOR minutes * INTERVAL '1 minute' PUBLISH TO '{room}';`)
+	rooms := []string{"kept", "raised", "gone", "longer", "shorter", "eased"}
+	for _, room := range rooms {
+		g.change("INSERT INTO limits VALUES ('" + room + "', 5, 10)")
+		g.measure(room, 9)
+		g.wait(time.Second)
+	}
+	g.wait(5 * time.Minute)
+	g.schema += "CREATE ALERT b ON readings JOIN limits USING (room) WHEN _arrival IS NULL PUBLISH TO 'b';"
+	g.crash()
+	g.change("UPDATE limits SET high = 9 WHERE room = 'raised'")
+	g.change("UPDATE limits SET high = 8 WHERE room = 'eased'")
+	g.change("DELETE FROM limits WHERE room = 'gone'")
+	g.change("UPDATE limits SET minutes = if(room = 'longer', 20, 1) WHERE room IN ('longer', 'shorter')")
+	g.wait(3 * time.Second)
+	want(t, "at once", g.takeAlerts(), "shorter firing")
+	want(t, "holding", g.status().Alerts["a"].Holding, 3)
+	g.wait(5 * time.Minute)
+	want(t, "after ten minutes", g.takeAlerts(), "kept firing; eased firing")
+	g.wait(time.Hour)
+	want(t, "later", g.takeAlerts(), "longer firing")
+}
+
+func TestExpectedKeys(t *testing.T) {
+	g := newGateway(t, roomLimits+`CREATE ALERT a ON readings PER room WHEN SILENT FOR INTERVAL '10 minutes'
+		EXPECT (SELECT room FROM limits) PUBLISH TO '{room}';`)
+	g.wait(time.Hour)
+	g.change("INSERT INTO limits (room) VALUES ('mute'), ('alive'), ('left')")
+	g.measure("stranger", 1)
+	g.wait(9 * time.Minute)
+	g.measure("alive", 1)
+	g.change("UPDATE limits SET high = 1")
+	g.change("DELETE FROM limits WHERE room = 'left'")
+	g.crash()
+	want(t, "after nine minutes in the set", g.takeAlerts(), "")
+	g.wait(2 * time.Minute)
+	want(t, "after eleven", g.takeAlerts(), "mute firing")
+	g.change("DELETE FROM limits WHERE room = 'mute'")
+	g.measure("mute", 1)
+	g.wait(time.Hour)
+	want(t, "after leaving the set", g.takeAlerts(), "mute resolved; alive firing")
+}
+
+func TestTablesThatChangedWhileTheAgentWasDown(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "limits.csv")
+	must(0, os.WriteFile(path, []byte("room,high\nold,5\nwarm,5\n"), 0o600))
+	g := newGateway(t, readings+`CREATE TABLE limits (room TEXT, high DOUBLE) WITH (file = '`+path+`');
+		CREATE ALERT hot ON readings JOIN limits USING (room) PER room WHEN temp > high FOR INTERVAL '5 minutes' PUBLISH TO 'hot/{room}';
+		CREATE ALERT quiet ON readings PER room WHEN SILENT FOR INTERVAL '1 hour'
+		EXPECT (SELECT room FROM limits WHERE room <> 'warm' UNION VALUES ('fixed')) PUBLISH TO '{room}';`)
+	g.wait(time.Minute)
+	g.measure("fixed", 0)
+	g.wait(time.Hour + time.Second)
+	g.measure("warm", 9)
+	want(t, "before", g.takeAlerts(), "old firing; fixed firing")
+	g.check(os.WriteFile(path, []byte("room,high\nnew,5\nwarm,10\n"), 0o600))
+	g.restart()
+	g.wait(59 * time.Minute)
+	want(t, "after the restart", g.takeAlerts(), "old resolved")
+	g.wait(2 * time.Minute)
+	want(t, "an hour after it", g.takeAlerts(), "new firing")
+}
+
+func TestAlertsOnTablesThatAreRefused(t *testing.T) {
+	const silent = "readings PER room WHEN SILENT FOR INTERVAL '1 hour' EXPECT "
+	for clauses, cause := range map[string]string{
+		"readings RIGHT JOIN limits USING (room) WHEN temp > high":       "cannot have a RIGHT JOIN",
+		"readings a JOIN readings b USING (room) WHEN a.temp > b.temp":   `reads the stream "readings"`,
+		"readings JOIN (SELECT now() AS t) ON ts < t WHEN temp > 1":      "now()",
+		"readings JOIN limits USING (room) WHEN temp > high FOR minutes": "FOR must be an INTERVAL",
+		silent + "(SELECT room, high FROM limits)":                       "as many columns as PER has: 1, not 2",
+		silent + "(SELECT high FROM limits)":                             `column 1 of EXPECT is DOUBLE, and "room" in PER is TEXT`,
+		silent + "(SELECT room FROM readings)":                           "EXPECT can read only tables",
+	} {
+		_, err := sql.Load([]sql.Source{{Name: "schema", Text: roomLimits + "CREATE ALERT a ON " + clauses + " PUBLISH TO 'a'"}})
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want %s", clauses, err, cause)
+		}
 	}
 }

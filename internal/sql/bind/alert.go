@@ -6,21 +6,17 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
-	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
 func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
-	if join, ok := e.On.(*syntax.Join); ok {
-		b.refuse(join, "JOIN in an alert")
-	}
-	on := b.from(e.On)
+	stream, on := b.alertInput(e.On)
 	b.refuseAlertClauses(e)
-	name := plan.Scans(on.node)[0].Relation
 	c := clause{scope: on.scope, name: "an alert"}
 	a := &catalog.Alert{
 		Name:     e.Name.Text,
-		Stream:   b.catalog.Streams[slices.IndexFunc(b.catalog.Streams, func(s *catalog.Stream) bool { return s.Name == name })],
+		Stream:   stream,
+		Columns:  stream.Columns,
 		Where:    b.condition(c, e.Where),
 		Per:      b.alertKey(on.scope, e.Per),
 		When:     b.condition(c, e.When),
@@ -32,9 +28,15 @@ func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
 	} else if e.For != nil {
 		a.For = b.holdTime(c, e.For)
 	}
+	if _, joins := e.On.(*syntax.Join); joins {
+		a.Join, a.Columns = on.node, joinedColumns(on.scope, a)
+	}
+	if e.Expect != nil {
+		a.Expect = b.expectedKeys(e, a)
+	}
 	var key []string
 	for _, column := range a.Per {
-		key = append(key, on.scope.columns[column].Name)
+		key = append(key, a.Columns[column].Name)
 	}
 	a.Topic = b.topicTemplate(e.Publish.Topic, key)
 	return a
@@ -45,8 +47,8 @@ func (b *binder) refuseAlertClauses(e *syntax.CreateAlert) {
 	switch {
 	case e.Silent && e.Clear != nil:
 		b.failHint(e.Clear, "the next row resolves it", "a SILENT alert takes no CLEAR WHEN")
-	case e.Expect != nil:
-		b.refuse(e.Expect, "EXPECT")
+	case e.Expect != nil && !e.Silent:
+		b.fail(e.Expect, "only a SILENT alert takes EXPECT")
 	case e.ResolveMissing != 0:
 		b.refuse(e.ResolveMissing, "ON MISSING RESOLVE")
 	case b.choice(set, "sync", "false", "true") == "true":

@@ -51,6 +51,8 @@ type Stream struct {
 	Where *expr.Expr
 	// Lateness is in microseconds, or plan.NoLimit.
 	Lateness int64
+	// Unique lists the columns by which repeats are dropped, or is empty.
+	Unique []int
 }
 
 // Table is a CREATE TABLE. Its TimeColumn is -1.
@@ -93,6 +95,17 @@ type View struct {
 	// Refresh is nil if the view is refreshed only on demand.
 	Refresh      *Refresh
 	HighPriority bool
+	// Publish is nil if the view has no PUBLISH TO.
+	Publish *Publication
+}
+
+// Publication is a view's PUBLISH TO.
+type Publication struct {
+	// Topic's keys are the view's columns.
+	Topic    []TopicPart
+	Retained bool
+	// Key lists the columns that tell a changed row from a new one. It is empty for a view of one row.
+	Key []int
 }
 
 // RefreshKind says which fields of a Refresh are in use.
@@ -123,11 +136,17 @@ type Refresh struct {
 	Rows    int64
 }
 
-// Alert is a CREATE ALERT. Its expressions read the stream's columns, and those
-// that the statement leaves out are nil.
+// Alert is a CREATE ALERT. Its expressions read Columns, and those that the statement leaves out are nil.
 type Alert struct {
 	Name   string
 	Stream *Stream
+	// Join is nil unless the stream is joined with tables, by look-up joins. Its scan of the stream
+	// has one more column, a BIGINT that tells the rows apart, and its rows start with that scan's.
+	Join plan.Node
+	// Columns are those of Join, or else of Stream.
+	Columns row.Schema
+	// Expect, if set, reads only tables and gives the keys that a silence alert watches.
+	Expect plan.Node
 	Where  *expr.Expr
 	// Per lists the columns of the key.
 	Per []int
