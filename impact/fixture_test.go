@@ -67,15 +67,15 @@ func (w *world) arrive(rows ...tuple) *row.Batch {
 
 func (w *world) addRows(rows ...tuple) {
 	b := w.arrive(rows...)
-	for c, needed := range w.pending.Needs() {
+	for c, needed := range w.pending.Needs("s") {
 		if !needed {
 			b.Cols[c].Truncate(0)
 		}
 	}
-	w.pending.AddRows(b)
+	w.pending.AddRows("s", b)
 }
 
-func (w *world) addBlock(rows ...tuple) { w.pending.AddSummary(summarise(w.arrive(rows...))) }
+func (w *world) addBlock(rows ...tuple) { w.pending.AddSummary("s", summarise(w.arrive(rows...))) }
 
 func (w *world) refresh() {
 	for _, b := range w.waiting {

@@ -125,7 +125,7 @@ func TestGroupsPastTheCapAreMerged(t *testing.T) {
 	if allocs := testing.AllocsPerRun(100, func() {
 		names++
 		fresh.Cols[0].Texts[0] = rows[2000+names][0].S
-		w.pending.AddRows(fresh)
+		w.pending.AddRows("s", fresh)
 	}); allocs > 0 {
 		t.Errorf("a group past the cap costs %v allocations", allocs)
 	}
@@ -137,7 +137,7 @@ func TestRetractionIsUnbounded(t *testing.T) {
 	w.refresh()
 	b := w.batch(values("a", 1)...)
 	b.Weights[0] = -1
-	w.pending.AddRows(b)
+	w.pending.AddRows("s", b)
 	w.expect("SELECT c FROM v", "[[{NULL NULL}]]", true)
 	if !w.pending.Exceeds(1, 1e9, false) {
 		t.Error("an unbounded view is not due")
@@ -159,8 +159,8 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	w, rows := steadyWorld(t)
 	block := summarise(w.batch(values("room 1", 20, 20.1)...))
 	if allocs := testing.AllocsPerRun(20, func() {
-		w.pending.AddRows(rows)
-		w.pending.AddSummary(block)
+		w.pending.AddRows("s", rows)
+		w.pending.AddSummary("s", block)
 		w.pending.Exceeds(2, 1, true)
 		w.pending.Reset()
 	}); allocs > 0 {
@@ -171,7 +171,7 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 func BenchmarkAddRows(b *testing.B) {
 	w, rows := steadyWorld(b)
 	for b.Loop() {
-		w.pending.AddRows(rows)
+		w.pending.AddRows("s", rows)
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows.Len()), "ns/row")
 }
@@ -180,7 +180,7 @@ func BenchmarkDecide(b *testing.B) {
 	w, _ := steadyWorld(b)
 	one := w.batch(values("room 1", 20)...)
 	block := summarise(w.batch(values("room 1", 20, 20.1)...))
-	for name, add := range map[string]func(){"row": func() { w.pending.AddRows(one) }, "block": func() { w.pending.AddSummary(block) }} {
+	for name, add := range map[string]func(){"row": func() { w.pending.AddRows("s", one) }, "block": func() { w.pending.AddSummary("s", block) }} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -68,7 +68,7 @@ func NewPending(root plan.Node, view *ivm.View) *Pending {
 }
 
 // Needs marks the stream's columns that AddRows and AddSummary read.
-func (p *Pending) Needs() []bool {
+func (p *Pending) Needs(relation string) []bool {
 	if p.scan != nil {
 		return p.pipe.Inputs()[0].Needs
 	}
@@ -79,7 +79,7 @@ func (p *Pending) Needs() []bool {
 }
 
 // AddRows adds decoded rows of the stream. A retraction makes the view unbounded.
-func (p *Pending) AddRows(b *row.Batch) {
+func (p *Pending) AddRows(relation string, b *row.Batch) {
 	switch {
 	case b.Len() == 0:
 	case p.scan == nil || slices.ContainsFunc(b.Weights, func(w int64) bool { return w <= 0 || w >= ranges.Many }):
@@ -90,7 +90,7 @@ func (p *Pending) AddRows(b *row.Batch) {
 }
 
 // AddSummary adds rows that are known only by their summary.
-func (p *Pending) AddSummary(s *row.Summary) {
+func (p *Pending) AddSummary(relation string, s *row.Summary) {
 	if p.scan == nil {
 		p.unknown = p.unknown || s.Rows != 0
 		return

@@ -106,7 +106,7 @@ func (w *world) addRandom(rng *rand.Rand, wild bool) {
 			c.Min, c.Max = row.FloatValue(c.Min.Float()-1), row.FloatValue(c.Max.Float()+1)
 		}
 	}
-	w.pending.AddSummary(s)
+	w.pending.AddSummary("s", s)
 }
 
 func byKey(b *row.Batch) map[string]tuple {

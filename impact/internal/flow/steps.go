@@ -85,3 +85,8 @@ func newScalar(e *expr.Expr, input row.Schema) scalar {
 		return result.Value(0), len(faults) == 0
 	}
 }
+
+// FilterStep is the step of a condition.
+func FilterStep(condition *expr.Expr, input row.Schema) func(*Item) {
+	return filterStep(&plan.Filter{Input: &plan.Scan{Columns: input}, Condition: condition})
+}
