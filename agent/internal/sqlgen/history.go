@@ -106,6 +106,10 @@ func (g *generator) row(r *relation) []any {
 		if slices.Contains(r.key, c.sql) || r.stream && c.sql == "ts" || !g.chance(r.nulls) {
 			r.last[i] = g.value(c.kind)
 		}
+		// The last moment that is not late is where an operator would forget too soon.
+		if c.sql == "ts" && r.lateness > 0 && !r.newest.IsZero() && g.chance(25) {
+			r.last[i] = r.newest.Add(-r.lateness)
+		}
 	}
 	return r.last
 }

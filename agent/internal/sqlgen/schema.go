@@ -68,9 +68,9 @@ func (g *generator) declareRelations() {
 		r.key = pick(g, [][]string{nil, nil, {"k"}, {"k", "g"}})
 		r.byTopic = len(r.key) == 1 && g.chance(50)
 	}
-	for range g.IntN(3) {
+	for range pick(g, []int{0, 1, 1, 2, 2}) {
 		r := g.addRelation("s")
-		r.stream, r.lateness = true, pick(g, []time.Duration{0, 10 * time.Minute, 30 * time.Minute})
+		r.stream, r.lateness = true, pick(g, []time.Duration{0, 10 * time.Minute, 10 * time.Minute, 30 * time.Minute})
 	}
 }
 
