@@ -28,7 +28,7 @@ func (r *Rows) hash(g int32, cols []row.Vector, i int) uint32 {
 		case len(v.Ints) > 0:
 			hash = mix(hash, uint64(v.Ints[i]))
 		case len(v.Floats) > 0:
-			hash = mix(hash, math.Float64bits(v.Floats[i]))
+			hash = mix(hash, bitsOf(v.Floats[i]))
 		default:
 			hash = mix(hash, maphash.String(r.textSeed, v.Texts[i]))
 		}
@@ -49,11 +49,20 @@ func (r *Rows) probe(hash uint32, g int32, cols []row.Vector, i int) *entry {
 // same tells apart even values that compare equal, such as 0 and -0, so that a row comes out as it went in.
 func (r *Rows) same(id int32, cols []row.Vector, i int) bool {
 	for c := range cols {
-		if r.Cols[c].Value(int(id)) != cols[c].Value(i) {
+		a, b := r.Cols[c].Value(int(id)), cols[c].Value(i)
+		if a != b && (a.Type != row.Float || b.Type != row.Float || bitsOf(a.Float()) != bitsOf(b.Float())) {
 			return false
 		}
 	}
 	return true
+}
+
+// bitsOf gives every NaN one spelling, as saved state does.
+func bitsOf(f float64) uint64 {
+	if math.IsNaN(f) {
+		f = math.NaN()
+	}
+	return math.Float64bits(f)
 }
 
 func (r *Rows) growTable() {
