@@ -19,7 +19,7 @@ const (
 type Parts struct{ Partition, Order int32 }
 
 // ItemBytes is the size of an Item[Parts].
-const ItemBytes = 32
+const ItemBytes = 32 + headBytes
 
 // Codec turns rows into keys that sort by partition, then by order, then by the stored columns:
 //

@@ -15,6 +15,7 @@ type Item[V any] struct {
 	Key    string
 	Weight int64
 	Value  V
+	head   head
 }
 
 // Tree is a B+ tree that counts the weight under each branch. The zero Tree is empty.
@@ -34,6 +35,7 @@ type node[V any] struct {
 type branch[V any] struct {
 	// least is above every key of the branches before, and not above any of this one. The first's is not read.
 	least  string
+	head   head
 	weight int64
 	node   *node[V]
 }
@@ -49,7 +51,7 @@ func (t *Tree[V]) Add(key string, weight int64, value V) {
 	if weight == 0 {
 		return
 	}
-	change := t.root.add(Item[V]{key, weight, value})
+	change := t.root.add(Item[V]{key, weight, value, headOf(key)})
 	t.total, t.items, t.keyBytes = t.total+weight, t.items+change, t.keyBytes+int64(change*len(key))
 	if t.root.size() > fanOut {
 		old := t.root
@@ -66,7 +68,7 @@ func (n *node[V]) size() int { return len(n.items) + len(n.branches) }
 // add returns the change in the number of items.
 func (n *node[V]) add(item Item[V]) int {
 	if len(n.branches) > 0 {
-		i := n.branchOf(item.Key, true)
+		i := n.branchOf(probe{item.Key, item.head, true})
 		b := &n.branches[i]
 		b.weight += item.Weight
 		change := b.node.add(item)
@@ -79,7 +81,7 @@ func (n *node[V]) add(item Item[V]) int {
 		}
 		return change
 	}
-	i := n.itemsBefore(item.Key, false)
+	i := n.itemsBefore(probe{item.Key, item.head, false})
 	if i == len(n.items) || n.items[i].Key != item.Key {
 		n.items = slices.Insert(n.items, i, item)
 		return 1
@@ -97,10 +99,10 @@ func (n *node[V]) split(i int) {
 	right, half := branch[V]{node: &node[V]{}}, left.size()/2
 	if len(left.items) > 0 {
 		left.items, right.node.items = slices.Clone(left.items[:half]), slices.Clone(left.items[half:])
-		right.least = right.node.items[0].Key
+		right.least, right.head = right.node.items[0].Key, right.node.items[0].head
 	} else {
 		left.branches, right.node.branches = slices.Clone(left.branches[:half]), slices.Clone(left.branches[half:])
-		right.least = right.node.branches[0].least
+		right.least, right.head = right.node.branches[0].least, right.node.branches[0].head
 	}
 	right.weight = right.node.weightBefore(right.node.size())
 	n.branches[i].weight -= right.weight
@@ -111,7 +113,7 @@ func (n *node[V]) split(i int) {
 func (n *node[V]) merge(i int) {
 	left, right := &n.branches[i], n.branches[i+1]
 	if len(right.node.branches) > 0 {
-		right.node.branches[0].least = right.least
+		right.node.branches[0].least, right.node.branches[0].head = right.least, right.head
 	}
 	left.node.items = append(left.node.items, right.node.items...)
 	left.node.branches = append(left.node.branches, right.node.branches...)
@@ -132,19 +134,11 @@ func (n *node[V]) weightBefore(i int) (weight int64) {
 	return weight
 }
 
-// before reports that a key is less than bound or, with through, starts with it.
-func before(key, bound string, through bool) bool {
-	if through {
-		return key[:min(len(key), len(bound))] <= bound
-	}
-	return key < bound
-}
-
 // branchOf returns the last branch that may hold a key before bound.
-func (n *node[V]) branchOf(bound string, through bool) int {
+func (n *node[V]) branchOf(bound probe) int {
 	low, high := 1, len(n.branches)
 	for low < high {
-		if middle := (low + high) / 2; before(n.branches[middle].least, bound, through) {
+		if middle := (low + high) / 2; bound.after(n.branches[middle].least, n.branches[middle].head) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -153,10 +147,10 @@ func (n *node[V]) branchOf(bound string, through bool) int {
 	return low - 1
 }
 
-func (n *node[V]) itemsBefore(bound string, through bool) int {
+func (n *node[V]) itemsBefore(bound probe) int {
 	low, high := 0, len(n.items)
 	for low < high {
-		if middle := (low + high) / 2; before(n.items[middle].Key, bound, through) {
+		if middle := (low + high) / 2; bound.after(n.items[middle].Key, n.items[middle].head) {
 			low = middle + 1
 		} else {
 			high = middle
@@ -167,29 +161,29 @@ func (n *node[V]) itemsBefore(bound string, through bool) int {
 
 // Find returns a key's item, or nil. Here and in Add, no key may be a prefix of another.
 func (t *Tree[V]) Find(key string) *Item[V] {
-	n := &t.root
+	n, start := &t.root, headOf(key)
 	for len(n.branches) > 0 {
-		n = n.branches[n.branchOf(key, true)].node
+		n = n.branches[n.branchOf(probe{key, start, true})].node
 	}
-	if i := n.itemsBefore(key, false); i < len(n.items) && n.items[i].Key == key {
+	if i := n.itemsBefore(probe{key, start, false}); i < len(n.items) && n.items[i].Key == key {
 		return &n.items[i]
 	}
 	return nil
 }
 
 // Start returns the position of the first key that is not less than prefix.
-func (t *Tree[V]) Start(prefix string) int64 { return t.rank(prefix, false) }
+func (t *Tree[V]) Start(prefix string) int64 { return t.rank(probe{prefix, headOf(prefix), false}) }
 
 // End returns the position after the last key that is less than prefix or starts with it.
-func (t *Tree[V]) End(prefix string) int64 { return t.rank(prefix, true) }
+func (t *Tree[V]) End(prefix string) int64 { return t.rank(probe{prefix, headOf(prefix), true}) }
 
-func (t *Tree[V]) rank(bound string, through bool) (position int64) {
+func (t *Tree[V]) rank(bound probe) (position int64) {
 	n := &t.root
 	for len(n.branches) > 0 {
-		i := n.branchOf(bound, through)
+		i := n.branchOf(bound)
 		position, n = position+n.weightBefore(i), n.branches[i].node
 	}
-	return position + n.weightBefore(n.itemsBefore(bound, through))
+	return position + n.weightBefore(n.itemsBefore(bound))
 }
 
 // At returns the item at a position below Len, and which of its copies is there.
