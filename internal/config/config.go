@@ -35,8 +35,11 @@ type Config struct {
 		Inflight                             int
 		MaxMessageSize                       int64
 	}
-	Store       struct{ CommitInterval time.Duration }
-	Memory      struct{ Query int64 }
+	Store  struct{ CommitInterval time.Duration }
+	Memory struct {
+		Query   int64
+		MaxKeys int
+	}
 	Query       struct{ Timeout time.Duration }
 	Maintenance struct{ Mode string }
 	Power       struct {

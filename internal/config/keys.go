@@ -43,6 +43,7 @@ func keysOf(c *Config) []key {
 		{name: "mqtt.inflight", initial: "20", set: count(&c.MQTT.Inflight, math.MaxUint16)},
 		{name: "mqtt.max_message_size", initial: "1MiB", set: size(&c.MQTT.MaxMessageSize, 1, maxPacket)},
 		{name: "store.commit_interval", initial: "1s", set: duration(&c.Store.CommitInterval, time.Millisecond)},
+		{name: "memory.max_keys", initial: "250000", set: count(&c.Memory.MaxKeys, math.MaxInt32)},
 		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
 		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
 		{name: "maintenance.mode", initial: "deferred", set: choice(&c.Maintenance.Mode, "deferred", "eager", "recompute")},

@@ -23,6 +23,8 @@ type Aggregate struct {
 	// expiry is set if a retention applies to one of the keys.
 	expiry  *expiry
 	lookups *int64
+	// limit is nil if rows can be retracted.
+	limit *keyLimit
 
 	weights []int64 // by group: the rows that it holds
 	touched []bool  // by group: whether it is in dirty
@@ -55,6 +57,8 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 	}
 	if a.global() {
 		a.find(nil)
+	} else if below.appendOnly && !a.once {
+		a.limit = &keyLimit{graph: g, kept: row.NewBatch(arguments.Columns)}
 	}
 	g.stateful, g.Aggregates = append(g.stateful, a), append(g.Aggregates, a)
 	built := output{appendOnly: a.once || below.appendOnly && len(n.Calls) == 0, replay: a.replay}
@@ -76,6 +80,9 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 
 // expire drops the groups that have outlived the retention.
 func (a *Aggregate) expire() {
+	if a.limit != nil {
+		a.limit.known = nil
+	}
 	for _, group := range a.Table.Sorted() {
 		var err error
 		if a.newer, err = a.Row(group, a.newer); a.expiry.ended(a.newer[a.expiry.column]) {
@@ -95,7 +102,7 @@ func (a *Aggregate) global() bool { return len(a.node.Keys) == 0 }
 func (a *Aggregate) Exists(group int32) bool { return a.weights[group] > 0 || a.global() }
 
 func (a *Aggregate) push(b *row.Batch) {
-	if b = a.expiry.admit(b); b.Len() == 0 {
+	if b = a.admitKeys(a.expiry.admit(b)); b.Len() == 0 {
 		return
 	}
 	*a.lookups += int64(b.Len())

@@ -76,6 +76,8 @@ type Graph struct {
 	Lookups int64
 	// Late counts rows that were left out because the state for their time is gone.
 	Late int64
+	// KeyLimit bounds the distinct keys of each aggregate over append-only rows, or is 0.
+	KeyLimit int
 	// Pause, if set, is called after every few thousand rows of work. It may suspend, or panic.
 	Pause func()
 
