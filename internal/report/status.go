@@ -48,7 +48,12 @@ type StreamStatus struct {
 	BlocksDecoded int64 `json:"blocks_decoded"`
 	// BlocksMissed counts sequence numbers that were skipped and have not come since.
 	BlocksMissed int64 `json:"blocks_missed"`
-	// Repeats counts blocks and retained messages that were dropped as already stored.
+	// HeldRows are on devices that have sent only a summary. LostRows were, until their hold ended.
+	HeldRows int64 `json:"held_rows"`
+	LostRows int64 `json:"lost_rows"`
+	// FalseSummaries counts the devices that have sent one.
+	FalseSummaries int64 `json:"false_summaries"`
+	// Repeats counts blocks, retained messages and rows of a unique stream that were dropped as already stored.
 	Repeats int64 `json:"repeats"`
 	// BadValues counts values that became NULL; BadTimes, event times replaced by the arrival time.
 	BadValues   int64      `json:"bad_values"`

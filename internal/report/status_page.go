@@ -66,6 +66,7 @@ func (p page) streams(streams map[string]StreamStatus) {
 	var rows [][]any
 	for name, s := range sorted(streams) {
 		notes := join(counted(s.BlocksMissed, "block", "missed"), counted(s.Repeats, "repeat", "dropped"),
+			counted(s.HeldRows, "row", "held by devices"), counted(s.LostRows, "row", "lost"), counted(s.FalseSummaries, "device", "with a false summary"),
 			counted(s.BadValues, "bad value", ""), counted(s.BadTimes, "bad time", ""), counted(s.QoS0, "message", "at QoS 0"))
 		rows = append(rows, []any{name, s.Messages, s.Rows, s.Rejected, s.Blocks, s.BlocksDecoded, p.ago(s.LastMessage), notes})
 	}

@@ -107,7 +107,7 @@ func (s *Stream) settle(g *group, b block, now Moment) bool {
 			return verdict == impact.Never
 		}
 	}
-	if !b.Cols[g.def.Stream.TimeColumn].Attained || slices.ContainsFunc(g.def.Per, b.varies) {
+	if !b.Cols[g.def.Stream.TimeColumn].Known || slices.ContainsFunc(g.def.Per, b.varies) {
 		return false
 	}
 	s.settled = append(s.settled, g)

@@ -23,8 +23,14 @@ type run struct{ first, last uint64 }
 
 // repeatsBlock reports whether a block was received before, and otherwise notes it and any gap before it.
 func (c *Core) repeatsBlock(s *source, topic string, bootID, seq uint64) bool {
-	key := keyOf(blocksPrefix, s.def.Name) + "/" + topic
+	key := blocksKey(s, topic)
 	boots := readBoots(c.store.Get(key))
+	if len(boots) == 0 {
+		if c.intake.blockTopics >= maxRememberedTopics {
+			return false
+		}
+		c.intake.blockTopics++
+	}
 	i := slices.IndexFunc(boots, func(b boot) bool { return b.id == bootID })
 	if i < 0 {
 		boots = append(boots[max(0, len(boots)+1-maxBootsPerTopic):], boot{id: bootID})
@@ -42,6 +48,31 @@ func (c *Core) repeatsBlock(s *source, topic string, bootID, seq uint64) bool {
 	}
 	c.store.Set(key, appendBoots(nil, boots))
 	return false
+}
+
+func blocksKey(s *source, topic string) string { return keyOf(blocksPrefix, s.def.Name) + "/" + topic }
+
+// forgetBlock makes a block that was received count as missed.
+func (c *Core) forgetBlock(s *source, topic string, bootID, seq uint64) {
+	boots := readBoots(c.store.Get(blocksKey(s, topic)))
+	for i := range boots {
+		b := &boots[i]
+		k := slices.IndexFunc(b.runs, func(r run) bool { return r.first <= seq && seq <= r.last })
+		if b.id != bootID || k < 0 {
+			continue
+		}
+		var rest []run
+		if first := b.runs[k].first; first < seq {
+			rest = append(rest, run{first, seq - 1})
+		}
+		if last := b.runs[k].last; last > seq {
+			rest = append(rest, run{seq + 1, last})
+		}
+		if b.runs = slices.Replace(b.runs, k, k+1, rest...); len(b.runs) > 0 && b.runs[0].first < seq && seq < b.runs[len(b.runs)-1].last {
+			s.counts.blocksMissed++
+		}
+		c.store.Set(blocksKey(s, topic), appendBoots(nil, boots))
+	}
 }
 
 // add notes seq. missed is by how much the number of holes between runs has grown.

@@ -49,9 +49,8 @@ func (c *Core) checkpoint(j *job) (err error) {
 		return err
 	}
 	defer file.Discard()
-	cuts := make([]uint64, len(c.views))
-	for i, v := range c.views {
-		if cuts[i], err = saveView(j, v, file.Part(v.key)); err != nil {
+	for _, v := range c.views {
+		if err := saveView(j, v, file.Part(v.key)); err != nil {
 			return fmt.Errorf("save view %s: %w", v.def.Name, err)
 		}
 	}
@@ -67,16 +66,10 @@ func (c *Core) checkpoint(j *job) (err error) {
 	if err := c.Commit(); err != nil {
 		return err
 	}
-	if err := file.Commit(); err != nil {
-		return err
-	}
-	for i, v := range c.views {
-		v.partitions.checkpointed(cuts[i])
-	}
-	return nil
+	return file.Commit()
 }
 
-func saveView(j *job, v *view, to io.Writer) (cut uint64, err error) {
+func saveView(j *job, v *view, to io.Writer) error {
 	defer lock(j, v)()
 	header := row.AppendString(nil, ivm.Fingerprint(v.def.Plan))
 	header = binary.AppendUvarint(header, v.cut)
@@ -85,9 +78,9 @@ func saveView(j *job, v *view, to io.Writer) (cut uint64, err error) {
 	v.changed = false
 	out := bufio.NewWriterSize(pausingWriter{j, to}, 64<<10)
 	if err := writeFrame(out, header); err != nil {
-		return 0, err
+		return err
 	}
-	return v.cut, errors.Join(v.state.Save(out), out.Flush())
+	return errors.Join(v.state.Save(out), out.Flush())
 }
 
 func writeFrame(to io.Writer, frame []byte) error {

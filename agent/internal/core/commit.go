@@ -92,9 +92,13 @@ func (c *Core) saveState() {
 	c.saveAlerts()
 	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)
+		s.gate.recent.save(c.store)
 	}
 	for _, v := range c.views {
-		c.saveNumbers(v.key, &v.refreshes)
+		if v.refreshes != v.refreshesSaved {
+			v.refreshesSaved = v.refreshes
+			c.saveNumbers(v.key, &v.refreshes)
+		}
 	}
 	c.saveNumbers(upstreamKey, &c.upstream.files, &c.upstream.bytes)
 }

@@ -67,7 +67,7 @@ func (c *Core) compact(j *job) error {
 func (c *Core) writeBaseFile(j *job, s *source, v *version, from, to uint64) error {
 	file := c.tables.Create(s.def.Name, v.baseColumns(), from, to)
 	defer file.Discard()
-	r := c.newReader(s, v, allColumns(v.def.Columns))
+	r := c.wholeReader(s, v)
 	err := r.read(j, from, to, func(b *row.Batch) error {
 		if err := j.err(); err != nil {
 			return err

@@ -74,7 +74,7 @@ type Core struct {
 	retired     []*source
 	lastVersion uint32
 	views       []*view
-	alerts      []*alert.Alert
+	alerts      *alert.Set
 	jobs        []*job
 	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
 	stopping, abandoned bool
@@ -111,7 +111,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 
 // Advance sets the time. Timers that it passes complete at the next Settle.
 func (c *Core) Advance(now clock.Time) {
-	if c.intake.subscribed {
+	if c.listening() {
 		c.intake.listened += now.Mono - c.now.Mono
 	}
 	c.now = now
@@ -126,8 +126,15 @@ func (c *Core) Settle() {
 		return
 	}
 	c.tickAlerts()
+	for _, s := range c.sources {
+		c.planPulls(s)
+	}
 	for _, v := range c.views {
 		c.planView(v)
+	}
+	c.planFamilies()
+	for _, j := range c.jobs {
+		c.wakeAt(j.wakeAt)
 	}
 	c.planCompaction()
 	if c.env.Role == Live {
@@ -158,6 +165,9 @@ func (c *Core) Close() error {
 	}
 	return errors.Join(c.checkpoint(nil), c.Commit())
 }
+
+// listening reports whether a device that speaks would be heard. While commits fail, the broker holds its messages back.
+func (c *Core) listening() bool { return c.intake.subscribed && c.commits.failure.count == 0 }
 
 func (c *Core) watchful() bool { return c.env.Role == Live || c.env.Role == Replay }
 

@@ -24,7 +24,7 @@ func (c *Core) exportSource(j *job, s *source) error {
 	}
 	head, atHead := c.store.Head(), s.counts
 	err := s.eachSpan(uint64(s.counts.exportedThrough), head, func(v *version, from, to uint64) error {
-		r := c.newReader(s, v, allColumns(v.def.Columns))
+		r := c.wholeReader(s, v)
 		rows := func(yield func(*row.Batch, error) bool) {
 			err := r.read(j, from, to, func(b *row.Batch) error {
 				if !yield(b, nil) {
@@ -78,8 +78,13 @@ func pausing(j *job, batches iter.Seq[*row.Batch]) iter.Seq[*row.Batch] {
 // exportView refreshes a view and puts its changed partitions in the spool.
 func (c *Core) exportView(j *job, v *view) error {
 	defer lock(j, v)()
-	if err := c.refresh(j, v); err != nil || len(v.partitions.dirty) == 0 {
+	if err := c.refresh(j, v); err != nil || (len(v.partitions.dirty) == 0 && !v.relaid()) {
 		return err
+	}
+	if v.relaid() {
+		if err := c.emptyOldLayout(v); err != nil {
+			return fmt.Errorf("write out view %s: %w", v.def.Name, err)
+		}
 	}
 	days := c.noteExport(v)
 	if err := c.Commit(); err != nil {
@@ -95,5 +100,5 @@ func (c *Core) exportView(j *job, v *view) error {
 }
 
 func (c *Core) unexported(v *view) bool {
-	return v.def.Sync && (c.behind(v) || len(v.partitions.dirty) > 0)
+	return v.def.Sync && (c.canChange(v) || len(v.partitions.dirty) > 0 || v.relaid())
 }

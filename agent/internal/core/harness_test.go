@@ -41,8 +41,9 @@ type gateway struct {
 	percent float64
 	unacked []mqtt.Message
 	// alerts has what the broker got, as "topic state".
-	alerts    []string
-	published uint64
+	alerts      []string
+	published   uint64
+	onPublished func(topic string, payload []byte)
 }
 
 func newGateway(t *testing.T, schema string, settings ...string) *gateway {
@@ -114,6 +115,9 @@ func (g *gateway) settle() {
 		g.check(json.Unmarshal(m.Payload, &alert))
 		g.alerts, g.published = append(g.alerts, m.Topic+" "+alert.State), m.Seq
 		g.Core.Delivered(m.Seq)
+		if g.onPublished != nil {
+			g.onPublished(m.Topic, m.Payload)
+		}
 	}
 }
 

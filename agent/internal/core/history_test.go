@@ -159,3 +159,51 @@ func TestCrashLeavesNoStaleRowUpstream(t *testing.T) {
 	g.check(g.Sync(t.Context()))
 	g.requireUpstream(truth)
 }
+
+func TestEditedViewLeavesNoOldRowsUpstream(t *testing.T) {
+	view := func(keys, where string) string {
+		return readings + "CREATE MATERIALIZED VIEW v AS SELECT " + keys + ", count(*) AS n FROM readings WHERE " + where + " GROUP BY ALL;"
+	}
+	const day = "time_bucket(INTERVAL '1 day', ts) AS day"
+	g := newGateway(t, view(day, "true"))
+	for temp := range 3 {
+		g.measure("a", temp)
+		g.wait(24 * time.Hour)
+	}
+	for _, edit := range []struct {
+		schema string
+		total  int64
+	}{{view(day, "temp > 0"), 2}, {view(day, "true"), 3}, {view("room", "true"), 3}, {view(day, "temp > 1"), 1}} {
+		g.schema = edit.schema
+		g.restart()
+		g.check(g.Sync(t.Context()))
+		var total int64
+		for _, path := range g.upstreamFiles("v") {
+			for _, r := range must(parquet.ReadFile[struct {
+				N int64 `parquet:"n,optional"`
+			}](path)) {
+				total += r.N
+			}
+		}
+		want(t, edit.schema, total, edit.total)
+	}
+}
+
+func TestCancelledSyncStartsNoSecondTransfer(t *testing.T) {
+	g := newGateway(t, readings)
+	g.measure("a", 1)
+	cancel := g.Core.Sync(func(error) {})
+	for g.Core.Work() {
+	}
+	transfer := g.Core.TakeTransfer()
+	cancel(core.ErrCancelled)
+	for range 3 {
+		g.Core.Settle()
+		g.Core.Work()
+	}
+	want(t, "a second transfer", g.Core.TakeTransfer(), nil)
+	transfer.Run(t.Context())
+	g.Core.Transferred(transfer)
+	g.settle()
+	want(t, "files", len(g.upstreamFiles("readings")), 1)
+}

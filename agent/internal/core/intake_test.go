@@ -95,3 +95,47 @@ func TestOldRowsKeepTheirOwnDefinition(t *testing.T) {
 	g.check(g.Sync(t.Context()))
 	want(t, "files upstream, one for each definition", len(g.upstreamFiles("s")), 2)
 }
+
+func TestUniqueDropsRecentRepeats(t *testing.T) {
+	g := newGateway(t, `CREATE STREAM s (id BIGINT, v DOUBLE) WITH (topic = 's/+', unique = 'id');`)
+	g.send("x", `[{"id":1,"v":1},{"id":1,"v":2},{"v":3}]`)
+	g.wait(time.Second)
+	g.crash()
+	g.send("x", `{"id":1,"v":4}`)
+	g.send("x", `[{"id":1,"v":5},{"id":2,"v":6},{"v":7}]`)
+	g.crash()
+	want(t, "rows", g.rows("SELECT v FROM s"), "1; 3; 6; 7")
+	want(t, "repeats", g.status().Streams["s"].Repeats, 3)
+	for id := 3; id < 40_000; id += 1000 {
+		g.exec("INSERT INTO s SELECT %d + range, 0 FROM range(1000)", id)
+	}
+	g.restart()
+	g.send("x", `[{"id":1,"v":8},{"id":10000,"v":9}]`)
+	want(t, "rows, once the first keys are forgotten", g.rows("SELECT v FROM s WHERE v > 7"), "8")
+}
+
+func TestEachBadValueIsCountedOnce(t *testing.T) {
+	g := newGateway(t, `CREATE STREAM s (a DOUBLE, b DOUBLE) WITH (topic = 's/+'); CREATE ALERT hot ON s WHEN a > 9 PUBLISH TO 'a';`)
+	for range 100 {
+		g.send("x", `{"a":1,"b":"x"}`)
+	}
+	g.send("x", `{"a":"x","b":"x"}`)
+	want(t, "on arrival: the first of the burst, and the message with a bad needed field", g.status().Streams["s"].BadValues, 66)
+	g.check(g.Sync(t.Context()))
+	want(t, "after the Parquet pass", g.status().Streams["s"].BadValues, 102)
+}
+
+func TestOneBrokenDeviceCannotAddKeysWithoutLimit(t *testing.T) {
+	g := newGateway(t, readings+`CREATE MATERIALIZED VIEW v AS SELECT room, time_bucket(INTERVAL '1 hour', ts) AS hour, count(*) AS n
+		FROM readings GROUP BY ALL;`, "memory.max_keys=3")
+	for hour := range 4 {
+		g.measure("good", 1)
+		g.measure(fmt.Sprint("broken", hour), 1)
+		g.wait(time.Hour)
+		g.restart()
+	}
+	want(t, "view", g.rows("SELECT room, sum(n) FROM v GROUP BY room ORDER BY room"), "broken0 1; broken1 1; good 4")
+	view := g.status().Views["v"]
+	want(t, "left out, and why", fmt.Sprint(view.FailedRows, strings.Contains(view.LastError, "memory.max_keys")), "2 true")
+	want(t, "stored", g.rows("SELECT count(*) FROM readings"), "8")
+}

@@ -11,6 +11,9 @@ import (
 // ErrStopping ends requests that are still running when the agent stops.
 var ErrStopping = errors.New("the agent is stopping")
 
+// ErrCancelled ends a request whose client has gone.
+var ErrCancelled = errors.New("the request was cancelled")
+
 // job is long work, written as straight code that pauses between slices. It is a
 // coroutine: it runs only inside Work, so it shares the core's state without locks.
 // A nil job is work short enough to do at once.
@@ -23,11 +26,13 @@ type job struct {
 	// deadline is the monotonic time at which the job is cancelled with timeout.
 	deadline time.Duration
 	timeout  error
+	// wakeAt is when a waiting job wants its condition looked at again.
+	wakeAt time.Duration
 }
 
 // start adds a job, and calls done with its outcome.
 func (c *Core) start(work func(j *job) error, done func(error)) *job {
-	j := &job{deadline: Never}
+	j := &job{deadline: Never, wakeAt: Never}
 	j.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		j.yield = yield
 		done(protect(func() error { return work(j) }))

@@ -69,7 +69,7 @@ func (c *Core) mayRetry(f *failure) bool { return f.count == 0 || c.reached(f.re
 
 // noteUnlessStopping is note for a job, whose being stopped is no failure.
 func (c *Core) noteUnlessStopping(f *failure, what, subject string, err error) {
-	if !errors.Is(err, ErrStopping) {
+	if !errors.Is(err, ErrStopping) && !errors.Is(err, ErrCancelled) {
 		c.note(f, what, subject, err)
 	}
 }

@@ -2,10 +2,12 @@ package core
 
 import (
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
@@ -15,23 +17,36 @@ type partitions struct {
 	dirty map[int64]bool
 	// mark notes the days of changed rows. It is nil if the view is not synced.
 	mark func(*row.Batch)
-	// exported gives the cut at which each day was last written out. A view that
-	// falls back to an earlier checkpoint must write those days again, even if
-	// the rows since cancel out.
+	// exported gives the cut at which each day was last written out. A view that is
+	// rebuilt, or falls back to an earlier checkpoint, must write those days again,
+	// even if it now has no rows for them.
 	exported map[int64]uint64
-	// lastCheckpoint is the cut in the checkpoint that the next one will turn into the fallback.
-	lastCheckpoint uint64
+	// daily says whether those files are one a day, and shape what decided their contents.
+	daily bool
+	shape string
+}
+
+// shapeOf is all that a view's upstream files depend on, besides the rows.
+func (c *Core) shapeOf(v *view) string {
+	return fmt.Sprintf("%s %q %d %s", ivm.Fingerprint(v.def.Plan), v.def.Columns.Names(), v.def.TimeColumn, c.destination())
 }
 
 func (c *Core) restorePartitions(v *view) {
 	p := &v.partitions
-	p.exported = map[int64]uint64{}
 	if !v.def.Sync {
 		p.dirty = nil // So that turning sync on later finds no list, and sends everything.
 		return
 	}
 	p.mark = func(b *row.Batch) { p.markDays(b, v.def.TimeColumn) }
-	if p.dirty == nil {
+	p.exported, p.daily = map[int64]uint64{}, v.def.TimeColumn >= 0
+	if r := (row.Reader{Rest: c.store.Get(keyOf(exportedPrefix, v.def.Name))}); len(r.Rest) > 0 {
+		for p.shape, p.daily = r.Text(), r.Byte() != 0; len(r.Rest) > 0; {
+			day := r.Varint()
+			p.exported[day] = r.Uvarint()
+		}
+	}
+	reshaped := p.shape != "" && c.env.Config.Upstream.URL != "" && p.shape != c.shapeOf(v)
+	if p.dirty == nil || reshaped {
 		p.dirty = map[int64]bool{}
 		if v.def.TimeColumn < 0 {
 			p.dirty[0] = true
@@ -40,13 +55,30 @@ func (c *Core) restorePartitions(v *view) {
 			p.mark(rows)
 		}
 	}
-	for r := (row.Reader{Rest: c.store.Get(keyOf(exportedPrefix, v.def.Name))}); len(r.Rest) > 0; {
-		day, cut := r.Varint(), r.Uvarint()
-		p.exported[day] = cut
-		if cut > v.cut {
+	for day, cut := range p.exported {
+		// A day that the retention may have dropped keeps its history upstream.
+		if !v.relaid() && (cut > v.cut || (reshaped && v.def.Retention == 0)) {
 			p.dirty[day] = true
 		}
 	}
+}
+
+// relaid reports whether upstream has files of the view in the other layout, which would double its rows.
+func (v *view) relaid() bool {
+	return len(v.partitions.exported) > 0 && v.partitions.daily != (v.def.TimeColumn >= 0)
+}
+
+// emptyOldLayout replaces those files with empty ones.
+func (c *Core) emptyOldLayout(v *view) error {
+	columns, timeColumn := v.def.Columns, -1
+	if v.partitions.daily {
+		columns, timeColumn = append(slices.Clone(columns), row.Column{Name: "_day", Type: row.Date}), len(columns)
+	}
+	err := c.spool.StageView(v.def.Name, columns, timeColumn, slices.Sorted(maps.Keys(v.partitions.exported)), func(func(*row.Batch) bool) {})
+	if err == nil {
+		clear(v.partitions.exported)
+	}
+	return err
 }
 
 func (p *partitions) markDays(b *row.Batch, timeColumn int) {
@@ -66,18 +98,13 @@ func (c *Core) noteExport(v *view) []int64 {
 	for _, day := range days {
 		p.exported[day] = v.cut
 	}
-	var stored []byte
+	p.shape, p.daily = c.shapeOf(v), v.def.TimeColumn >= 0
+	stored := append(row.AppendString(nil, p.shape), byte(row.BoolValue(p.daily).I))
 	for _, day := range slices.Sorted(maps.Keys(p.exported)) {
 		stored = binary.AppendUvarint(binary.AppendVarint(stored, day), p.exported[day])
 	}
 	c.store.Set(keyOf(exportedPrefix, v.def.Name), stored)
 	return days
-}
-
-// checkpointed forgets exports that both checkpoints now cover.
-func (p *partitions) checkpointed(cut uint64) {
-	maps.DeleteFunc(p.exported, func(_ int64, exportedAt uint64) bool { return exportedAt <= p.lastCheckpoint })
-	p.lastCheckpoint = cut
 }
 
 func (p *partitions) appendDirty(to []byte) []byte {

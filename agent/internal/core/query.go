@@ -28,11 +28,9 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 		j.pause()
 		return j.err()
 	})
-	var views []*view
-	for _, input := range q.Inputs() {
-		if v := c.findView(input.Relation); v != nil {
-			views = append(views, v)
-		}
+	views, sources := c.readBy(q.Inputs())
+	if fresh {
+		c.awaitHeld(j, sources)
 	}
 	defer lock(j, views...)()
 	// An answer should not show rows that a crash could take back, but a full disk must not stop queries.
@@ -44,6 +42,11 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	for _, v := range views {
 		if err := c.prepare(j, v, seen.targets[v], fresh, result); err != nil {
 			return nil, err
+		}
+	}
+	for _, s := range sources {
+		if s.held.rows > 0 && len(views) == 0 {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("devices still hold %d rows of %s, which this answer leaves out", s.held.rows, s.def.Name))
 		}
 	}
 	q.Advance(now)
@@ -65,6 +68,22 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	return result, nil
 }
 
+// readBy returns the views that a query reads, and the sources that it reads itself or through them.
+func (c *Core) readBy(inputs []ivm.Input) (views []*view, sources []*source) {
+	for _, input := range inputs {
+		v := c.findView(input.Relation)
+		if v == nil {
+			sources = append(sources, findSource(c.sources, input.Relation))
+			continue
+		}
+		views = append(views, v)
+		for _, r := range v.inputs {
+			sources = append(sources, r.source)
+		}
+	}
+	return views, sources
+}
+
 func (c *Core) snapshot(bound *plan.Query, inputs []ivm.Input) snapshot {
 	seen := snapshot{cut: c.store.Head(), targets: map[*view]contents{}, tables: map[string]iter.Seq[*row.Batch]{}}
 	for _, input := range inputs {
@@ -81,7 +100,8 @@ func (c *Core) snapshot(bound *plan.Query, inputs []ivm.Input) snapshot {
 func (c *Core) prepare(j *job, v *view, target contents, fresh bool, result *report.Result) (err error) {
 	if fresh {
 		err = c.refreshTo(j, v, target)
-	} else if c.behind(v) {
+	}
+	if err == nil && (v.heldRows() > 0 || (!fresh && c.behind(v))) {
 		result.Exact, result.AsOf = false, min(result.AsOf, v.cutAt)
 		err = c.track(j, v)
 	}

@@ -24,6 +24,8 @@ type reader struct {
 	needs []bool
 	// onSummary, if set, gets the summary of a block in place of its rows, where no one has decoded it yet.
 	onSummary func(*row.Summary)
+	// audits makes it count the bad values in messages that were converted only in part on arrival.
+	audits bool
 
 	decodings map[*version]*decoding
 	// positions holds the log position of each row of a batch that came from the log.
@@ -40,6 +42,13 @@ type decoding struct {
 
 func (c *Core) newReader(s *source, shape *version, needs []bool) *reader {
 	return &reader{core: c, source: s, shape: shape, needs: needs, decodings: map[*version]*decoding{}}
+}
+
+// wholeReader reads every column of a version's own rows, for a Parquet file.
+func (c *Core) wholeReader(s *source, v *version) *reader {
+	r := c.newReader(s, v, allColumns(v.def.Columns))
+	r.audits = true
+	return r
 }
 
 // read passes the rows between two log positions to take, in order, and pauses j between batches.
@@ -133,19 +142,27 @@ func (r *reader) decode(src *decoding, v *version, record *deltastore.Record, po
 		}
 	}
 	m := payload.Message{Topic: record.Topic, Payload: record.Payload, Arrival: record.Arrival, ClockTrusted: record.Flags&clockTrusted != 0}
-	if counts := &r.source.counts; record.Flags&undecodedBlock != 0 && int64(position) >= counts.decodedThrough {
-		if r.onSummary != nil && v == r.shape {
+	c, s := r.core, r.source
+	if record.Flags&undecodedBlock != 0 && int64(position) >= s.counts.decodedThrough {
+		if r.onSummary == nil {
+			s.counts.blocksDecoded++
+			s.counts.decodedThrough = int64(position) + 1
+			s.committed.blocksDecoded = min(s.counts.blocksDecoded, s.committed.blocks)
+		} else if v == r.shape && !c.distrusts(s, m.Topic) {
 			block, err := src.decoder.Summarize(m)
 			if err == nil {
 				r.onSummary(&block.Summary)
 			}
 			return err
 		}
-		counts.blocksDecoded++
-		counts.decodedThrough = int64(position) + 1
-		r.source.committed.blocksDecoded = min(counts.blocksDecoded, r.source.committed.blocks)
 	}
-	_, err = src.decoder.decode(m, src.rows)
+	notes, err := src.decoder.decode(m, src.rows)
+	if r.audits && int64(position) >= s.counts.auditedThrough && record.Flags&audited == 0 {
+		s.counts.auditedThrough = int64(position) + 1
+		c.noteFaults(s, src.decoder, m.Topic, notes)
+	} else if notes.FalseSummary {
+		c.distrust(s, m.Topic, src.decoder.Problem())
+	}
 	return err
 }
 

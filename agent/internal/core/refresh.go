@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -20,20 +19,17 @@ const (
 
 var errAbandoned = fmt.Errorf("%w, in the middle of a refresh", ErrStopping)
 
-// showRows takes rows of a source that have arrived since a monotonic time.
-func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
-	for _, v := range s.views {
-		v.waitingSince = min(v.waitingSince, since)
-		if c.eager() && !v.locked && v.pendingRows() == int64(b.Len()) && b.Len() <= 2*row.BatchRows {
-			target := c.targetOf(v)
-			v.state.Advance(target.cutAt)
-			v.state.Push(s.def.Name, b)
-			v.state.Commit(target.cutAt, v.partitions.mark)
-			c.refreshed(v, target)
-		} else if v.tracked {
-			v.pending.AddRows(b)
-		}
+// foldAtOnce is the eager baseline's refresh, with rows that have just arrived. It returns false if it does not apply.
+func (c *Core) foldAtOnce(v *view, s *source, b *row.Batch) bool {
+	if !c.eager() || v.locked || v.pendingRows() != int64(b.Len()) || b.Len() > 2*row.BatchRows || v.behindAnnounced() {
+		return false
 	}
+	target := c.targetOf(v)
+	v.state.Advance(target.cutAt)
+	v.state.Push(s.def.Name, b)
+	v.state.Commit(target.cutAt, v.watcher())
+	c.finishRefresh(v, target, nil)
+	return true
 }
 
 // targetOf returns the cut that takes in every row received so far.
@@ -50,24 +46,32 @@ func (c *Core) refreshTo(j *job, v *view, target contents) (err error) {
 		return nil
 	}
 	v.tracked, v.changed = false, true
-	if c.env.Config.Maintenance.Mode == "recompute" {
+	if v.behindAnnounced() {
+		err = c.catchUpInSilence(j, v)
+	}
+	if err == nil && c.env.Config.Maintenance.Mode == "recompute" {
 		err = c.recompute(j, v, &target)
-	} else {
+	} else if err == nil {
 		err = c.fold(j, v, &v.contents, target)
 	}
-	if err != nil {
-		c.adopt(v, v.contents)
+	if c.finishRefresh(v, target, err); err != nil {
 		return fmt.Errorf("refresh view %s: %w", v.def.Name, err)
 	}
-	c.refreshed(v, target)
 	return nil
 }
 
-func (c *Core) refreshed(v *view, target contents) {
+// finishRefresh follows every refresh. One that failed leaves the view wherever it got to.
+func (c *Core) finishRefresh(v *view, target contents, err error) {
+	if err != nil {
+		c.announce(v, target.cutAt)
+		c.adopt(v, v.contents)
+		return
+	}
 	v.contents, v.changed, v.changesAt = target, true, target.state.NextChange()
 	v.refreshes++
-	v.pending.Reset()
-	if v.tracked, v.waitingSince = v.pendingRows() == 0, Never; !v.tracked {
+	c.announce(v, target.cutAt)
+	c.resetBounds(v)
+	if v.waitingSince, v.pullingSince = Never, Never; !v.tracked || v.heldRows() > 0 {
 		v.waitingSince = c.monoOf(target.cutAt)
 	}
 	c.expire(v)
@@ -95,12 +99,16 @@ func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
 		}
 		end := min(into.cut+positionsPerStep, target.cut)
 		if err := protect(func() error { return step(j, v, into, end, target.cutAt) }); err != nil {
-			*into, _ = c.emptyContents(v.def) // It compiled when the view was opened.
-			c.abandoned = c.abandoned || errors.Is(err, errAbandoned)
+			c.abandon(v, into, err)
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *Core) abandon(v *view, broken *contents, cause error) {
+	*broken, _ = c.emptyContents(v.def) // It compiled when the view was opened.
+	c.abandoned = c.abandoned || errors.Is(cause, errAbandoned)
 }
 
 func step(j *job, v *view, into *contents, end uint64, now int64) error {
@@ -116,7 +124,7 @@ func step(j *job, v *view, into *contents, end uint64, now int64) error {
 			return err
 		}
 	}
-	state.Commit(now, v.partitions.mark)
+	state.Commit(now, v.watcher())
 	into.cut = end
 	return state.Err()
 }
@@ -141,11 +149,23 @@ func (c *Core) recompute(j *job, v *view, target *contents) error {
 		err = c.fold(j, v, &rebuilt, *target)
 	}
 	if err != nil {
+		if v.announcer != nil {
+			v.announcer.changes.Discard()
+		}
 		return err
 	}
-	if mark := v.partitions.mark; mark != nil {
-		for old := range v.state.Rows() {
-			mark(old)
+	// The changes so far lead from the empty view. These lead to it.
+	if onChange := v.watcher(); onChange != nil {
+		empty, _ := c.emptyContents(v.def)
+		for b := range empty.state.Rows() {
+			onChange(b)
+		}
+		for b := range v.state.Rows() {
+			retracted := &row.Batch{Cols: b.Cols, Weights: make([]int64, b.Len())}
+			for i, weight := range b.Weights {
+				retracted.Weights[i] = -weight
+			}
+			onChange(retracted)
 		}
 	}
 	target.state, v.pending, v.expiredBefore = rebuilt.state, impact.NewPending(v.def.Plan, rebuilt.state), 0
@@ -172,35 +192,7 @@ func (c *Core) expire(v *view) {
 	}
 	if firstDay > v.expiredBefore {
 		v.state.Expire(firstDay * row.Day)
-		v.expiredBefore, v.changed, v.tracked = firstDay, true, v.pendingRows() == 0
-		v.pending.Reset()
+		v.expiredBefore, v.changed = firstDay, true
+		c.resetBounds(v)
 	}
-}
-
-// track brings a locked view's bounds up to date with rows that came while it was not watching.
-func (c *Core) track(j *job, v *view) error {
-	if v.pending.Opaque() && c.behind(v) {
-		v.pending.AddUnknown()
-		v.tracked = true
-	}
-	if v.tracked {
-		return nil
-	}
-	v.pending.Reset()
-	s := v.inputs[0].source
-	r := c.newReader(s, s.current(), v.pending.Needs())
-	r.onSummary = v.pending.AddSummary
-	for seen := v.cut; seen < c.store.Head(); {
-		head := c.store.Head()
-		err := r.read(j, seen, head, func(b *row.Batch) error {
-			v.pending.AddRows(b)
-			return j.err()
-		})
-		if err != nil {
-			return fmt.Errorf("bound view %s: %w", v.def.Name, err)
-		}
-		seen = head
-	}
-	v.tracked = true
-	return nil
 }

@@ -20,27 +20,32 @@ const (
 // reject counts a message that a stream cannot read, and keeps it among the latest.
 func (c *Core) reject(s *source, m *mqtt.Message, cause error) {
 	s.counts.rejected++
-	quoted := strconv.Quote(string(m.Payload[:min(len(m.Payload), maxShownPayload)]))
-	reject := report.Reject{
-		At:      time.UnixMicro(c.now.Wall).UTC(),
-		Stream:  s.def.Name,
-		Topic:   shorten(m.Topic),
-		Cause:   shorten(cause.Error()),
-		Payload: strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`),
-	}
-	in := &c.intake
-	in.rejects = append(slices.Delete(in.rejects, 0, max(0, len(in.rejects)+1-maxRejects)), reject)
-	in.rejectsChanged = true
+	c.keepReject(s, m.Topic, cause.Error(), m.Payload)
 	c.warn("message rejected", s.def.Name, func() []any {
-		return []any{"stream", s.def.Name, "topic", reject.Topic, "cause", reject.Cause}
+		return []any{"stream", s.def.Name, "topic", shorten(m.Topic), "cause", shorten(cause.Error())}
 	})
 }
 
-// noteBadValues counts and logs what the decoder had to replace in the last message.
-func (c *Core) noteBadValues(s *source, topic string, notes payload.Notes) {
-	d := s.gate.decoder
+func (c *Core) keepReject(s *source, topic, cause string, payload []byte) {
+	quoted := strconv.Quote(string(payload[:min(len(payload), maxShownPayload)]))
+	in := &c.intake
+	in.rejects = append(slices.Delete(in.rejects, 0, max(0, len(in.rejects)+1-maxRejects)), report.Reject{
+		At:      time.UnixMicro(c.now.Wall).UTC(),
+		Stream:  s.def.Name,
+		Topic:   shorten(topic),
+		Cause:   shorten(cause),
+		Payload: strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`),
+	})
+	in.rejectsChanged = true
+}
+
+// noteFaults counts and logs what a decoder found wrong in its last message.
+func (c *Core) noteFaults(s *source, d *decoder, topic string, notes payload.Notes) {
 	s.counts.badValues += int64(notes.BadValues)
 	s.counts.badTimes += int64(notes.BadTimes)
+	if notes.FalseSummary {
+		c.distrust(s, topic, d.Problem())
+	}
 	if notes.BadValues+notes.BadTimes > 0 {
 		c.warn("value replaced", s.def.Name, func() []any {
 			return []any{"stream", s.def.Name, "topic", shorten(topic), "cause", shorten(d.Problem())}

@@ -1,9 +1,7 @@
 package core
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -13,26 +11,35 @@ import (
 
 // planView refreshes a view if its condition makes it due, and the tier and the CPU allow it.
 func (c *Core) planView(v *view) {
-	if v.planned || v.locked || (!c.timePassed(v) && v.pendingRows() == 0) || !c.mayRetry(&v.failure) {
+	if v.planned || v.locked || (!c.timePassed(v) && v.pendingRows()+v.heldRows() == 0) || !c.mayRetry(&v.failure) {
 		return
 	}
-	if !c.eager() {
-		condition := v.def.Refresh
-		if condition == nil || !c.Allows(v.work()) {
-			return
-		}
-		if !c.holds(v, condition) {
-			v.postponement.active = false
-			if !v.tracked && mentions(condition, catalog.RefreshChange) {
-				c.maintain(v, c.track)
-			}
-			return
-		}
-		if !v.def.HighPriority && c.postponed(&v.postponement, shortestInterval(condition)) {
-			return
-		}
+	if !c.eager() && !c.due(v) {
+		return
 	}
-	c.maintain(v, c.refresh)
+	if !c.canChange(v) {
+		c.pullFor(v)
+	} else if v.family != nil {
+		v.family.due = append(v.family.due, v)
+	} else {
+		c.maintain(v, c.refresh)
+	}
+}
+
+// due reports whether a view should be refreshed now.
+func (c *Core) due(v *view) bool {
+	condition := v.def.Refresh
+	if condition == nil || !c.Allows(v.work()) {
+		return false
+	}
+	if !c.holds(v, condition) {
+		v.postponement.active = false
+		if !v.tracked && mentions(condition, catalog.RefreshChange) {
+			c.maintain(v, c.track)
+		}
+		return false
+	}
+	return !c.pullFor(v) && (v.def.HighPriority || !c.postponed(&v.postponement, shortestInterval(condition)))
 }
 
 // timePassed treats a change that now() brings like a pending row, and asks to be woken for the next.
@@ -62,11 +69,8 @@ func (v *view) work() powerpolicy.Work {
 func (c *Core) maintain(v *view, work func(*job, *view) error) {
 	small := !v.pending.Opaque() && v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
 	if small && c.env.Config.Maintenance.Mode != "recompute" {
-		wasTracked := v.tracked
 		c.note(&v.failure, "maintenance", v.def.Name, protect(func() error { return work(nil, v) }))
-		if v.failure.count > 0 || (v.tracked && !wasTracked) {
-			c.planView(v) // The new bounds may make it due.
-		}
+		c.planView(v) // New bounds may make it due, and what is left may need a timer.
 		return
 	}
 	v.planned = true
@@ -85,7 +89,7 @@ func (c *Core) holds(v *view, r *catalog.Refresh) bool {
 	case catalog.RefreshInterval:
 		return v.waitingSince != Never && c.reached(v.waitingSince+r.Interval)
 	case catalog.RefreshPending:
-		return v.pendingRows() > r.Rows
+		return v.pendingRows()+v.heldRows() > r.Rows
 	case catalog.RefreshChange:
 		return v.tracked && v.pending.Exceeds(r.Column, r.Amount, r.Percent)
 	}
@@ -116,52 +120,4 @@ func shortestInterval(r *catalog.Refresh) time.Duration {
 		shortest = min(shortest, shortestInterval(part))
 	}
 	return shortest
-}
-
-// waitingFor says why a view has pending rows.
-func (c *Core) waitingFor(v *view) string {
-	switch {
-	case v.planned || v.locked:
-		return "work in progress"
-	case v.failure.count > 0:
-		return "a retry after an error"
-	case !c.Allows(v.work()):
-		return c.waitingForPower("refresh")
-	case v.def.Refresh == nil:
-		return "a query or an upload"
-	case v.postponement.active:
-		return waitingForCPU
-	}
-	return "its condition: " + describe(v.def.Refresh, v.def.Columns)
-}
-
-const waitingForCPU = "the CPU, which is busy or hot"
-
-func (c *Core) waitingForPower(work string) string {
-	return fmt.Sprintf("power: no %s while the battery tier is %s", work, c.power.tier)
-}
-
-func describe(r *catalog.Refresh, columns row.Schema) string {
-	switch r.Kind {
-	case catalog.RefreshInterval:
-		return fmt.Sprintf("INTERVAL '%s'", row.Span{Micros: r.Interval.Microseconds()})
-	case catalog.RefreshPending:
-		return fmt.Sprintf("PENDING > %d", r.Rows)
-	case catalog.RefreshChange:
-		text := fmt.Sprintf("CHANGE(%s) > %g", columns[r.Column].Name, r.Amount)
-		if r.Percent {
-			text += " PERCENT"
-		}
-		return text
-	}
-	parts := make([]string, len(r.Parts))
-	for i, part := range r.Parts {
-		if parts[i] = describe(part, columns); len(part.Parts) > 0 {
-			parts[i] = "(" + parts[i] + ")"
-		}
-	}
-	if r.Kind == catalog.RefreshAll {
-		return strings.Join(parts, " AND ")
-	}
-	return strings.Join(parts, " OR ")
 }

@@ -49,7 +49,7 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 		c.store.Delete(s.key)
 		return true
 	})
-	if err := errors.Join(c.declareSources(), c.prepareIntake()); err != nil {
+	if err := c.declareSources(); err != nil {
 		return err
 	}
 	for _, def := range schema.Tables {
@@ -69,5 +69,5 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 			c.adopt(v, v.contents)
 		}
 	}
-	return nil
+	return c.prepareIntake()
 }

@@ -33,9 +33,11 @@ type source struct {
 	// counts include messages that wait for their commit, and committed does not.
 	counts, committed sourceCounts
 
-	alerts []*alert.Alert
-	views  []*view
-	gate   gate
+	alerts   *alert.Stream
+	views    []*view
+	families []*family
+	gate     gate
+	held     heldBlocks
 }
 
 // version is one definition of a source. A record is always decoded by the version that accepted it.
@@ -57,13 +59,16 @@ type sourceCounts struct {
 	// exportedThrough is a log position before which every row is in an upstream
 	// file; rows and bytes then stood at exportedRows and exportedBytes.
 	exportedThrough, exportedRows, exportedBytes int64
+	lostRows, falseSummaries                     int64
+	// auditedThrough is a log position before which every bad value has been counted.
+	auditedThrough int64
 }
 
 func (n *sourceCounts) fields() []*int64 {
 	return []*int64{
 		&n.messages, &n.rows, &n.bytes, &n.rejected, &n.qos0, &n.repeats, &n.badValues, &n.badTimes,
 		&n.blocks, &n.blocksDecoded, &n.blocksMissed, &n.decodedThrough, &n.lastMessage,
-		&n.exportedThrough, &n.exportedRows, &n.exportedBytes,
+		&n.exportedThrough, &n.exportedRows, &n.exportedBytes, &n.lostRows, &n.falseSummaries, &n.auditedThrough,
 	}
 }
 

@@ -54,7 +54,7 @@ func (c *Core) execute(j *job, statement sql.Statement, fresh bool) (*report.Res
 	case *catalog.Select:
 		return c.query(j, command.Query, fresh)
 	case *catalog.Explain:
-		return c.explain(command)
+		return c.explain(j, command)
 	case *catalog.Insert:
 		return nil, c.insert(j, command)
 	case *catalog.Update:
@@ -116,15 +116,14 @@ func (c *Core) commitStatement() error {
 }
 
 func (c *Core) appendToStream(s *source, rows *row.Batch) {
+	rows = c.dropRepeats(s, rows)
 	c.recordRows(s, rows)
-	s.gate.rows.AppendBatch(rows)
-	for range rows.Len() {
-		s.gate.arrivals = append(s.gate.arrivals, alert.Arrival{Moment: c.moment()})
-	}
+	s.gate.take(rows)
+	c.gathered(s, alert.Arrival{Moment: c.moment()})
 	c.flush(s)
 }
 
-func (c *Core) explain(command *catalog.Explain) (*report.Result, error) {
+func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error) {
 	lines, err := ivm.Explain(command.Plan)
 	if err != nil {
 		return nil, err
@@ -134,7 +133,15 @@ func (c *Core) explain(command *catalog.Explain) (*report.Result, error) {
 		if def.Refresh != nil {
 			when = "WHEN " + describe(def.Refresh, def.Columns)
 		}
-		lines = append(lines, "refresh: "+when, fmt.Sprintf("now: %d rows pending, %d bytes of state", v.pendingRows(), v.state.StateBytes()))
+		lines = append(lines, "refresh: "+when, fmt.Sprintf("now: %d rows pending, %d bytes of state", v.pendingRows()+v.heldRows(), v.state.StateBytes()))
+		if v.family != nil {
+			lines = append(lines, fmt.Sprintf("shared: one index routes rows to this view and %d like it", len(v.family.router.Members)-1))
+		}
+		verdict, err := c.explainDue(j, v)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, verdict...)
 	}
 	columns := row.Schema{{Name: "plan", Type: row.Text}}
 	result := &report.Result{Columns: columns, Rows: row.NewBatch(columns), Exact: true, AsOf: c.now.Wall}

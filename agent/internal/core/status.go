@@ -46,7 +46,7 @@ func (c *Core) Status() *report.Status {
 				Rows: int64(s.table.Len()), Messages: s.committed.messages, Rejected: s.committed.rejected, LastError: s.problem,
 			}
 		} else {
-			status.Streams[s.def.Name] = s.committed.status()
+			status.Streams[s.def.Name] = s.committed.status(s.held.rows)
 		}
 	}
 	for _, v := range c.views {
@@ -55,10 +55,11 @@ func (c *Core) Status() *report.Status {
 	return status
 }
 
-func (n *sourceCounts) status() report.StreamStatus {
+func (n *sourceCounts) status(heldRows int64) report.StreamStatus {
 	return report.StreamStatus{
 		Messages: n.messages, Rows: n.rows, Rejected: n.rejected, QoS0: n.qos0, Repeats: n.repeats,
 		Blocks: n.blocks, BlocksDecoded: n.blocksDecoded, BlocksMissed: n.blocksMissed,
+		HeldRows: heldRows, LostRows: n.lostRows, FalseSummaries: n.falseSummaries,
 		BadValues: n.badValues, BadTimes: n.badTimes, LastMessage: timeIf(n.messages > 0, n.lastMessage),
 	}
 }
@@ -69,7 +70,7 @@ func (c *Core) viewStatus(v *view) report.ViewStatus {
 		committed += input.source.committed.rows
 	}
 	status := report.ViewStatus{
-		PendingRows: max(0, committed-v.rowsAtCut),
+		PendingRows: max(0, committed-v.rowsAtCut) + v.heldRows(),
 		LateRows:    v.state.LateRows(),
 		Refreshes:   v.refreshes,
 		StateBytes:  v.state.StateBytes(),

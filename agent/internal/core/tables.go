@@ -65,18 +65,23 @@ func (c *Core) receiveTableRows(s *source, m payload.Message) error {
 		}
 		return err
 	}
-	rows := s.gate.rows
-	defer rows.Truncate(0)
-	notes, err := s.gate.decoder.decode(m, rows)
+	rows, err := c.decodeWhole(s, m)
 	if err != nil {
 		return err
 	}
-	c.noteBadValues(s, m.Topic, notes)
-	changes, err := s.table.Insert(rows, catalog.Replace)
-	if err == nil {
-		c.changeTable(s, changes)
+	changes, err := s.table.Insert(s.table.WithDefaults(rows), catalog.Replace)
+	if err != nil {
+		return err
 	}
-	return err
+	size := int64(s.table.Len())
+	for _, weight := range changes.Weights {
+		size += weight
+	}
+	if limit := int64(c.env.Config.Memory.MaxKeys); size > max(limit, int64(s.table.Len())) {
+		return fmt.Errorf("the table has reached its limit of %d distinct keys (memory.max_keys)", limit)
+	}
+	c.changeTable(s, changes)
+	return nil
 }
 
 func keyInTopic(s *source, m payload.Message) ([]row.Value, error) {

@@ -3,8 +3,11 @@ package core
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
@@ -73,6 +76,7 @@ func (c *Core) openUpstream() (err error) {
 	if c.env.Config.Upstream.URL == "" {
 		return nil
 	}
+	c.noteDestination()
 	for _, s := range c.allSources() {
 		group := c.scheduleOf(&s.def.Relation)
 		group.sources = append(group.sources, s)
@@ -83,6 +87,30 @@ func (c *Core) openUpstream() (err error) {
 	}
 	u.sink, err = sink.New(c.env.Config.Upstream.URL)
 	return err
+}
+
+// noteDestination warns if upstream.url has changed. A stream's files cannot be sent again
+// unasked: the new place may be the old one under another name, and they would double its rows.
+func (c *Core) noteDestination() {
+	url, earlier := c.destination(), string(c.store.Get(destinationKey))
+	if earlier != "" && earlier != url && c.upstream.files > 0 {
+		c.log.Warn("upstream.url has changed: views and tables are sent whole, but rows of streams that went to the old one are not sent again; move its files over",
+			"old", earlier, "new", url)
+		for _, s := range c.sources {
+			if s.isTable() {
+				s.counts.exportedRows = 0
+			}
+		}
+	}
+	c.store.Set(destinationKey, []byte(url))
+}
+
+func (c *Core) destination() string {
+	url := c.env.Config.Upstream.URL
+	if absolute, err := filepath.Abs(url); err == nil && url != "" && !strings.Contains(url, "://") {
+		return absolute
+	}
+	return withoutSecrets(url)
 }
 
 func (c *Core) scheduleOf(r *catalog.Relation) *schedule {
@@ -143,6 +171,7 @@ func (c *Core) hasNews(s *schedule) bool {
 // Sync refreshes and uploads everything received so far, whatever the tier, and calls done with the outcome.
 func (c *Core) Sync(done func(error)) (cancel func(error)) {
 	u := &c.upstream
+	var stillHeld int64
 	return c.start(func(j *job) (err error) {
 		if u.sink == nil {
 			return ErrNoUpstream
@@ -150,27 +179,22 @@ func (c *Core) Sync(done func(error)) (cancel func(error)) {
 		if c.env.Role == Peek {
 			return errOtherSchema
 		}
+		if c.env.Role == Live {
+			stillHeld = c.awaitHeld(j, c.sources)
+		}
 		j.wait(func() bool { return !u.busy })
 		u.busy = true
 		defer func() { c.uploaded(err) }()
-		for _, v := range c.views {
-			if err := c.refreshUnsynced(j, v); err != nil {
-				return err
-			}
-		}
-		if err := c.upload(j, u.schedules, true); err != nil {
+		if err := c.refreshTogether(j, c.views); err != nil {
 			return err
 		}
-		return c.Commit()
-	}, done).cancel
-}
-
-func (c *Core) refreshUnsynced(j *job, v *view) error {
-	if v.def.Sync {
-		return nil
-	}
-	defer lock(j, v)()
-	return c.refresh(j, v)
+		return errors.Join(c.upload(j, u.schedules, true), c.Commit())
+	}, func(err error) {
+		if err == nil && stillHeld > 0 {
+			err = fmt.Errorf("all that has arrived is upstream, but devices have not sent %d rows that they hold", stillHeld)
+		}
+		done(err)
+	}).cancel
 }
 
 func (c *Core) uploaded(err error) {
@@ -192,7 +216,8 @@ func (c *Core) upload(j *job, due []*schedule, forced bool) error {
 	files, to := c.spool, c.upstream.sink
 	t := &Transfer{send: func(ctx context.Context, sent func(int64)) error { return files.Send(ctx, to, sent) }}
 	c.upstream.wanted = t
-	j.wait(func() bool { return t.done || errors.Is(j.err(), ErrStopping) })
+	// Even a cancelled upload waits, so that there is never a second transfer.
+	j.wait(func() bool { return t.done || c.stopping })
 	if !t.done {
 		return ErrStopping
 	}
@@ -206,8 +231,11 @@ func (c *Core) export(j *job, due []*schedule, forced bool) error {
 	var failures []error
 	for _, s := range due {
 		began, failedBefore := c.now.Wall, len(failures)
-		for _, v := range s.views {
-			if c.unexported(v) && j.err() == nil && (forced || c.Allows(v.work())) {
+		views := slices.DeleteFunc(slices.Clone(s.views), func(v *view) bool { return !c.unexported(v) || (!forced && !c.Allows(v.work())) })
+		// Whatever fails here is tried again, and reported, for each view alone.
+		_ = c.refreshTogether(j, slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.family == nil }))
+		for _, v := range views {
+			if j.err() == nil {
 				failures = appendError(failures, c.exportView(j, v))
 			}
 		}

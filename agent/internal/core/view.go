@@ -22,13 +22,17 @@ type view struct {
 	// pending bounds the rows after the cut. It covers them all only while tracked is set.
 	pending *impact.Pending
 	tracked bool
+	// withdrawals counts the times that something the bounds rested on was taken back.
+	withdrawals int
+	// pullingSince is when the view, being due, began to wait for held blocks, or Never.
+	pullingSince time.Duration
 	// waitingSince is when the oldest pending row came, or Never.
 	waitingSince time.Duration
 	// changesAt is the wall time from which now() alone may have changed the view.
 	changesAt int64
 	// expiredBefore is the first day that the retention has left.
 	expiredBefore, lateRowsLogged int64
-	refreshes                     int64
+	refreshes, refreshesSaved     int64
 
 	// locked is set while a job reads or changes the view, and planned while a job that the schedule started is on its way.
 	locked, planned bool
@@ -37,6 +41,8 @@ type view struct {
 	postponement postponement
 	failure      failure
 	partitions   partitions
+	family       *family
+	announcer    *announcer
 }
 
 // contents is a view's state as of its cut.
@@ -57,6 +63,7 @@ func (c *Core) openViews() error {
 			return err
 		}
 	}
+	c.openFamilies()
 	c.restoreViews()
 	for _, v := range c.views {
 		c.restorePartitions(v)
@@ -71,13 +78,14 @@ func (c *Core) addView(def *catalog.View) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &view{def: def, key: keyOf(viewPrefix, def.Name), contents: empty}
+	v := &view{def: def, key: keyOf(viewPrefix, def.Name), contents: empty, pullingSince: Never}
 	for _, input := range empty.state.Inputs() {
 		s := findSource(c.sources, input.Relation)
 		v.inputs = append(v.inputs, c.newReader(s, s.current(), input.Needs))
 		s.views = append(s.views, v)
 	}
 	c.loadNumbers(v.key, &v.refreshes)
+	c.openAnnouncer(v)
 	c.views = append(c.views, v)
 	return v, nil
 }
@@ -87,16 +95,27 @@ func (c *Core) emptyContents(def *catalog.View) (contents, error) {
 	if err != nil {
 		return contents{}, fmt.Errorf("view %s: %w", def.Name, err)
 	}
+	c.limitKeys(state)
 	return contents{state: state, cutAt: c.now.Wall}, nil
+}
+
+func (c *Core) limitKeys(state *ivm.View) {
+	if c.env.Role != Scratch {
+		state.LimitKeys(c.env.Config.Memory.MaxKeys)
+	}
 }
 
 // adopt gives a view other contents, and works out since when rows have waited for it.
 func (c *Core) adopt(v *view, other contents) {
 	v.expiredBefore = 0
+	c.limitKeys(other.state)
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)
-	v.tracked, v.waitingSince, v.changesAt = v.pendingRows() == 0, Never, other.state.NextChange()
-	if v.tracked {
+	v.waitingSince, v.changesAt = Never, other.state.NextChange()
+	if c.resetBounds(v); v.tracked {
 		v.cut = c.store.Head()
+		if v.heldRows() > 0 {
+			v.waitingSince = c.now.Mono
+		}
 		return
 	}
 	var oldest int64 // Rows that have left the log have waited for very long.
@@ -120,8 +139,11 @@ func (v *view) inputRows() (rows int64) {
 
 func (v *view) pendingRows() int64 { return v.inputRows() - v.rowsAtCut }
 
-// behind reports whether a refresh could change the view.
-func (c *Core) behind(v *view) bool { return v.pendingRows() > 0 || c.now.Wall >= v.changesAt }
+// canChange reports whether a refresh could change the view.
+func (c *Core) canChange(v *view) bool { return v.pendingRows() > 0 || c.now.Wall >= v.changesAt }
+
+// behind reports whether the view may not be exact. Rows that devices hold count too.
+func (c *Core) behind(v *view) bool { return c.canChange(v) || v.heldRows() > 0 }
 
 func (c *Core) findView(name string) *view {
 	for _, v := range c.views {

@@ -3,11 +3,13 @@ package live
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/boards"
+	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
@@ -29,8 +31,11 @@ type Loop struct {
 	subscribed bool
 	// published is the last sequence number of the outbox that the link has.
 	published uint64
-	sending   chan *core.Transfer
-	transfers int
+	// unconfirmed has the sequence number, or 0 for a notice, of each publication after the first confirmed.
+	unconfirmed []uint64
+	confirmed   uint64
+	sending     chan *core.Transfer
+	transfers   int
 }
 
 // New returns a loop that only answers requests until it is given more to watch.
@@ -138,9 +143,7 @@ func (l *Loop) take() {
 	for i := range in.Messages {
 		l.core.Receive(&in.Messages[i])
 	}
-	if len(in.Published) > 0 {
-		l.core.Delivered(in.Published[len(in.Published)-1])
-	}
+	l.confirm(in.Published)
 	if in.Urgent {
 		l.core.CommitWithin(0)
 	} else if in.CommitWithin > 0 {
@@ -153,12 +156,32 @@ func (l *Loop) publish() {
 	if l.link == nil {
 		return
 	}
+	l.core.SendNotices(l.send)
 	for _, m := range l.core.Outbox(l.published, publishWindow) {
-		if !l.link.Publish(m.Seq, m.Topic, m.Payload, m.Retain) {
+		if !l.send(m) {
 			return
 		}
 		l.published = m.Seq
 	}
+}
+
+func (l *Loop) send(m deltastore.Outgoing) bool {
+	taken := l.link.Publish(l.confirmed+uint64(len(l.unconfirmed))+1, m.Topic, m.Payload, m.Retain)
+	if taken {
+		l.unconfirmed = append(l.unconfirmed, m.Seq)
+	}
+	return taken
+}
+
+// confirm takes the ids of publications that the broker has, which come in order.
+func (l *Loop) confirm(ids []uint64) {
+	if len(ids) == 0 {
+		return
+	}
+	if through := slices.Max(l.unconfirmed[:len(ids)]); through > 0 {
+		l.core.Delivered(through)
+	}
+	l.unconfirmed, l.confirmed = slices.Delete(l.unconfirmed, 0, len(ids)), l.confirmed+uint64(len(ids))
 }
 
 // stop acknowledges what has been received and publishes what is due, before the slower work of closing the core.
@@ -172,9 +195,7 @@ func (l *Loop) stop() error {
 		_ = l.link.Close()
 		// Messages in this last intake were never acknowledged, and the memo must not cover them.
 		l.core.SetReceipts(nil)
-		if confirmed := l.link.Take().Published; len(confirmed) > 0 {
-			l.core.Delivered(confirmed[len(confirmed)-1])
-		}
+		l.confirm(l.link.Take().Published)
 	}
 	l.helpers.Wait()
 	if l.transfers > 0 {

@@ -47,7 +47,7 @@ func request[T any](ctx context.Context, l *Loop, start func(done func(T, error)
 	case o := <-finished:
 		return o.value, o.err
 	case <-ctx.Done():
-		l.call(func() { cancel(core.ErrStopping) })
+		l.call(func() { cancel(core.ErrCancelled) })
 		return none, context.Cause(ctx)
 	}
 }

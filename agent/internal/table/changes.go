@@ -180,3 +180,19 @@ func (t *Table) CheckKeys() error {
 	}
 	return nil
 }
+
+// WithDefaults returns rows with each NULL replaced by its column's default, since a message cannot say DEFAULT.
+func (t *Table) WithDefaults(rows *row.Batch) *row.Batch {
+	filled := row.NewBatch(t.def.Columns)
+	var values []row.Value
+	for i := range rows.Len() {
+		values = rows.Row(i, values)
+		for c, v := range values {
+			if v.IsNull() {
+				values[c] = t.def.Defaults[c]
+			}
+		}
+		filled.AppendRow(values, 1)
+	}
+	return filled
+}

@@ -17,7 +17,7 @@ func (b *binder) view(e *syntax.CreateView) *catalog.View {
 		v.Refresh = b.refresh(v.Plan, e.Refresh)
 	}
 	if e.Publish != nil {
-		b.refuse(e.Publish, "PUBLISH TO on a view")
+		v.Publish = b.publication(v.Plan, e.Publish)
 	}
 	set := b.options(e.Options, viewOptions)
 	v.Retention = b.durationOption(set, "retention")
