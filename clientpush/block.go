@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
 
@@ -61,13 +63,17 @@ func (c Column) Values() ([]any, error) {
 	if c.block == nil || c.block.SummaryOnly {
 		return nil, ErrNoData
 	}
-	sent := &c.block.Columns[c.index]
-	found, err := sent.Check(c.block.Count)
+	one := wire.Block{Count: c.block.Count, Columns: c.block.Columns[c.index : c.index+1]}
+	found, err := one.Check(nil)
 	if err != nil {
 		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
 	}
-	values := make([]any, c.block.Count)
-	pos := found.First
+	values, sent := make([]any, one.Count), &one.Columns[0]
+	if sent.Encoding != wire.Plain {
+		unpack(sent, values)
+		return values, nil
+	}
+	pos := found[0].First
 	for i := range values {
 		var it wire.Item
 		end, _ := it.ReadWhole(sent.Data, pos, 0) // Check has passed it.
@@ -77,6 +83,47 @@ func (c Column) Values() ([]any, error) {
 		pos = end
 	}
 	return values, nil
+}
+
+func unpack(sent *wire.Column, values []any) {
+	var p wire.Packed
+	_ = p.Open(sent, len(values)) // Check has passed it.
+	entries := p.SplitEntries(nil)
+	for i, n := range p.Unpack(make([]int64, len(values))) {
+		it := p.Item(i, n, entries)
+		values[i] = scalar(&it)
+	}
+}
+
+// SummaryOnly returns a block without its data. A device that sends it promises
+// to send the block itself if the gateway pulls it within hold. A hold of 0 is
+// left out, which the gateway takes as one day.
+func SummaryOnly(block []byte, hold time.Duration) ([]byte, error) {
+	if _, err := Parse(block); err != nil {
+		return nil, err
+	}
+	const columnsAt, dataAt = 5, 6
+	var fields []cbor.RawMessage
+	var columns [][]cbor.RawMessage
+	err := cbor.Unmarshal(block, &fields)
+	if err == nil {
+		err = cbor.Unmarshal(fields[columnsAt], &columns)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
+	}
+	for _, c := range columns {
+		c[dataAt] = nil
+	}
+	fields = append(fields[:columnsAt], marshal(columns))
+	if hold > 0 {
+		var seconds any = hold.Seconds()
+		if hold%time.Second == 0 {
+			seconds = int64(hold / time.Second)
+		}
+		fields = append(fields, marshal(map[string]any{"hold": seconds}))
+	}
+	return marshal(cbor.Tag{Number: selfDescribed, Content: fields}), nil
 }
 
 func scalar(it *wire.Item) any {

@@ -21,17 +21,21 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func documentedVector() []byte {
-	listing := regexp.MustCompile("(?s)```hex\n(.*?)```").FindSubmatch(must(os.ReadFile("../docs/blocks.md")))[1]
-	return must(hex.DecodeString(string(regexp.MustCompile(`#.*|\s`).ReplaceAll(listing, nil))))
+func unhex(listing string) []byte {
+	return must(hex.DecodeString(regexp.MustCompile(`#.*|\s`).ReplaceAllString(listing, "")))
+}
+
+func documentedBlock(index int) []byte {
+	return unhex(regexp.MustCompile("(?s)```hex\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../docs/blocks.md"))), -1)[index][1])
 }
 
 func TestDocumentedVector(t *testing.T) {
 	e := must(NewEncoder(7, "ts", "temp"))
+	e.Plain = true
 	for i, temp := range []any{21.5, nil, 22.25} {
 		must(0, e.Add(time.Unix(1772366400+60*int64(i), 0), temp))
 	}
-	if got := e.Flush(); !bytes.Equal(got, documentedVector()) {
+	if got := e.Flush(); !bytes.Equal(got, documentedBlock(0)) {
 		t.Errorf("got %x", got)
 	}
 }
@@ -110,7 +114,9 @@ func TestEveryHalfFloat(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(documentedVector())
+	for i := range 3 {
+		f.Add(documentedBlock(i))
+	}
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		b, err := Parse(payload)
 		if err != nil {

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
 
-// encode returns the column as the block holds it.
-func (c *pending) encode() []any {
+// encode returns the column as the block holds it. textRoom is what is left of wire.MaxTextBytes.
+func (c *pending) encode(plain bool, textRoom *int) []any {
 	var least, greatest, sum any
 	nulls := 0
 	for _, v := range c.values {
@@ -38,8 +40,29 @@ func (c *pending) encode() []any {
 			}
 		}
 	}
-	const plainArray = 0
-	return []any{c.name, least, greatest, nulls, sum, plainArray, marshal(c.values)}
+	encoding, data := uint8(wire.Plain), marshal(c.values)
+	if !plain {
+		if p := smallest(c.values, *textRoom); p != nil && p.size() < len(data) {
+			encoding, data = p.Encoding, p.bytes()
+			*textRoom -= wire.TextBytes(p.Count, p.Entries)
+		}
+	}
+	if encoding != wire.Plain && encoding != wire.Single {
+		least, greatest = unrounded(least), unrounded(greatest)
+	}
+	return []any{c.name, least, greatest, nulls, sum, encoding, data}
+}
+
+// unrounded keeps a bound out of 4 bytes, in which the gateway would take it as rounded.
+func unrounded(bound any) any {
+	if f, ok := bound.(float64); ok && len(marshal(f)) == 1+4 {
+		return double(f)
+	}
+	return bound
+}
+
+func double(f float64) cbor.RawMessage {
+	return binary.BigEndian.AppendUint64([]byte{0xfb}, math.Float64bits(f))
 }
 
 // less orders two values of one kind.
@@ -94,7 +117,7 @@ func sumOf(numbers []any) any {
 		return nil
 	}
 	// Always 8 bytes: a shorter float says that it may have been added in single precision.
-	return cbor.RawMessage(binary.BigEndian.AppendUint64([]byte{0xfb}, math.Float64bits(sum)))
+	return double(sum)
 }
 
 // epochFor picks the coarsest unit that holds all the times. A reader tells the

@@ -4,7 +4,8 @@
 //
 // An Encoder's summaries are always true. Parse checks that a block is well
 // formed, but takes its summaries on trust. Nothing here touches the network:
-// publish a block on the stream's own topic, at QoS 1, with any MQTT client.
+// publish a block on the stream's own topic, at QoS 1, with any MQTT client, or
+// let package device do so.
 package clientpush
 
 import (
@@ -24,6 +25,9 @@ import (
 // MaxRows is the most readings that a block may hold.
 const MaxRows = wire.MaxRows
 
+// selfDescribed is the tag that marks data as CBOR.
+const selfDescribed = 55799
+
 // ErrFull is returned by Add when the block must be flushed first.
 var ErrFull = errors.New("clientpush: the block is full")
 
@@ -32,7 +36,14 @@ type Encoder struct {
 	// Seq numbers the next block. It starts at 0, and Flush raises it by one. A
 	// device that stores it with its boot number can set it after a restart.
 	Seq uint64
+	// Plain asks for encoding 0, a CBOR array, in place of each column's smallest.
+	Plain bool
+	// MaxBytes, unless 0, makes Add refuse a reading that could take the block past
+	// that size. It goes by the worst case, so most blocks are several times smaller.
+	MaxBytes int
 
+	// size bounds the bytes that the values added so far will take.
+	size    int
 	boot    uint64
 	columns []pending
 	reading []any
@@ -44,6 +55,8 @@ type pending struct {
 	// kind is the kindOf every value that is not nil.
 	kind   string
 	values []any
+	// longest is the length of the longest string.
+	longest int
 }
 
 // NewEncoder returns an encoder for readings with the named fields. A name is
@@ -94,13 +107,37 @@ func (e *Encoder) Add(values ...any) error {
 		}
 		e.reading = append(e.reading, v)
 	}
+	if size := e.sizeWithReading(); e.MaxBytes > 0 && size > e.MaxBytes {
+		if e.Len() > 0 {
+			return ErrFull
+		}
+		return fmt.Errorf("clientpush: a block of this one reading could take %d bytes, and the limit is %d", size, e.MaxBytes)
+	}
 	for i, v := range e.reading {
 		c := &e.columns[i]
 		if c.values = append(c.values, v); v != nil {
 			c.kind = kindOf(v)
 		}
+		text, _ := v.(string)
+		e.size += longestScalar + len(text)
+		c.longest = max(c.longest, len(text))
 	}
 	return nil
+}
+
+// longestScalar is the size of a tagged float. A string takes less, besides its bytes.
+const longestScalar = 10
+
+// sizeWithReading bounds the size of the block, were e.reading added to it.
+func (e *Encoder) sizeWithReading() int {
+	const frameBytes, columnBytes = 64, 64
+	size := frameBytes + e.size
+	for i, v := range e.reading {
+		text, _ := v.(string)
+		bounds := 2 * max(e.columns[i].longest, len(text))
+		size += columnBytes + len(e.columns[i].name) + bounds + longestScalar + len(text)
+	}
+	return size
 }
 
 // Flush returns the readings as a block and starts the next. With no readings it
@@ -110,15 +147,15 @@ func (e *Encoder) Flush() []byte {
 	if count == 0 {
 		return nil
 	}
-	columns := make([]any, len(e.columns))
+	columns, textRoom := make([]any, len(e.columns)), wire.MaxTextBytes
 	for i := range e.columns {
 		c := &e.columns[i]
-		columns[i] = c.encode()
+		columns[i] = c.encode(e.Plain, &textRoom)
 		clear(c.values)
-		c.kind, c.values = "", c.values[:0]
+		c.kind, c.values, c.longest = "", c.values[:0], 0
 	}
-	block := marshal(cbor.Tag{Number: 55799, Content: []any{"cb", wire.Version, e.boot, e.Seq, count, columns}})
-	e.Seq++
+	block := marshal(cbor.Tag{Number: selfDescribed, Content: []any{"cb", wire.Version, e.boot, e.Seq, count, columns}})
+	e.Seq, e.size = e.Seq+1, 0
 	return block
 }
 

@@ -56,13 +56,13 @@ func (b *Block) Parse(payload []byte) error {
 	f := frame{data: payload}
 	fields := f.open("the block")
 	f.field(&fields, "the mark")
-	if version := f.unsigned(&fields, "the version", math.MaxUint64); version != Version {
+	if version := f.next(&fields, "the version").unsigned("the version", math.MaxUint64); version != Version {
 		f.fail("version %d is not supported (this release reads version %d)", version, Version)
 	}
-	b.Boot = f.unsigned(&fields, "boot", math.MaxUint64)
-	b.Seq = f.unsigned(&fields, "seq", math.MaxUint64)
-	b.Count = int(f.unsigned(&fields, "count", MaxRows))
-	f.expect(&fields, "the list of columns")
+	b.Boot = f.next(&fields, "boot").unsigned("boot", math.MaxUint64)
+	b.Seq = f.next(&fields, "seq").unsigned("seq", math.MaxUint64)
+	b.Count = int(f.next(&fields, "count").unsigned("count", MaxRows))
+	f.next(&fields, "the list of columns")
 	for columns := f.open("the list of columns"); f.more(&columns); {
 		f.column(b)
 	}
@@ -103,70 +103,6 @@ func (b *Block) Forget() {
 	*b = Block{Columns: b.Columns[:0]}
 }
 
-// frame reads fields in turn. After its first error it reads nothing more.
-type frame struct {
-	data []byte
-	// at is where item starts, and pos where it ends.
-	at, pos int
-	item    Item
-	err     error
-}
-
-func (f *frame) fail(format string, args ...any) {
-	if f.err == nil {
-		f.err = errorAt(f.at, format, args...)
-	}
-}
-
-func (f *frame) read() {
-	if f.err == nil {
-		f.at = f.pos
-		f.pos, f.err = f.item.Read(f.data, f.pos)
-	}
-}
-
-func (f *frame) more(l *List) bool {
-	l.Pos = f.pos
-	more := f.err == nil && l.More(f.data)
-	f.pos = l.Pos
-	return more
-}
-
-func (f *frame) open(what string) List {
-	if f.read(); f.item.Kind != Array {
-		f.fail("%s must be an array", what)
-	}
-	return List{Left: f.item.Len}
-}
-
-func (f *frame) expect(l *List, what string) {
-	if !f.more(l) {
-		f.at = f.pos
-		f.fail("%s is missing", what)
-	}
-}
-
-func (f *frame) field(l *List, what string) *Item {
-	f.expect(l, what)
-	if f.read(); f.item.Kind == Array || f.item.Kind == Map {
-		f.fail("%s must not be an array or a map", what)
-	}
-	return &f.item
-}
-
-func (f *frame) unsigned(l *List, what string, limit uint64) uint64 {
-	it := f.field(l, what)
-	switch {
-	case (it.Kind != Int && it.Kind != Big) || it.Number() < 0:
-		f.fail("%s must be an unsigned integer", what)
-	case uint64(it.Int) > limit:
-		f.fail("%s is %d, above its limit of %d,", what, uint64(it.Int), limit)
-	default:
-		return uint64(it.Int)
-	}
-	return 0
-}
-
 func (f *frame) column(b *Block) {
 	fields := f.open("a column")
 	if len(b.Columns) == MaxColumns {
@@ -180,15 +116,15 @@ func (f *frame) column(b *Block) {
 	}
 	b.Columns = append(b.Columns, Column{Name: f.item.Data})
 	c := &b.Columns[len(b.Columns)-1]
-	c.Min = *f.field(&fields, "min")
-	if c.Max = *f.field(&fields, "max"); above(&c.Min, &c.Max) {
+	f.next(&fields, "min").scalar("min", &c.Min)
+	if f.next(&fields, "max").scalar("max", &c.Max); above(&c.Min, &c.Max) {
 		f.fail("min is above max")
 	}
-	c.Nulls = int(f.unsigned(&fields, "nulls", uint64(b.Count)))
-	if c.Sum = *f.field(&fields, "sum"); c.Sum.Kind != Null && !c.Sum.IsNumber() {
+	c.Nulls = int(f.next(&fields, "nulls").unsigned("nulls", uint64(b.Count)))
+	if f.next(&fields, "sum").scalar("sum", &c.Sum); c.Sum.Kind != Null && !c.Sum.IsNumber() {
 		f.fail("sum must be a number or null")
 	}
-	c.Encoding = f.unsigned(&fields, "encoding", math.MaxUint64)
+	c.Encoding = f.next(&fields, "encoding").unsigned("encoding", math.MaxUint64)
 	f.columnData(b, c, f.field(&fields, "data"))
 	if f.more(&fields) {
 		f.fail("there are fields after the data")
@@ -219,7 +155,7 @@ func (f *frame) columnData(b *Block, c *Column, data *Item) {
 // options reads the trailing map and returns its hold. Other keys are left for later releases.
 func (f *frame) options() (hold float64) {
 	hold = -1
-	if f.read(); f.item.Kind != Map {
+	if f.read(&f.item); f.item.Kind != Map {
 		f.fail("the field after the columns must be a map")
 	}
 	for pairs := (List{Left: f.item.Len}); f.more(&pairs); {

@@ -52,20 +52,70 @@ func (it *Item) Shape() Shape {
 type Contents struct {
 	Shape Shape
 	Nulls int
-	// First is the position in Data of the first value. The rest follow it.
+	// First is, with Plain, the position in Data of the first value. The rest follow it.
 	First int
 }
 
-// Check confirms that the column's data is count well-formed values.
-func (c *Column) Check(count int) (Contents, error) {
-	if c.Encoding != 0 {
-		return Contents{}, c.wrap(fmt.Errorf("encoding %d is not supported (this release reads encoding 0)", c.Encoding))
+// Check confirms that every column's data is Count well-formed values, and appends
+// what it finds of each. Without data, it goes by the encodings and the summaries.
+func (b *Block) Check(to []Contents) ([]Contents, error) {
+	var p Packed
+	textBytes := 0
+	for i := range b.Columns {
+		c := &b.Columns[i]
+		var found Contents
+		var err error
+		switch {
+		case c.Encoding > Dictionary:
+			err = unknownEncoding(c.Encoding)
+		case b.SummaryOnly:
+			found = c.Announced()
+		case c.Encoding == Plain:
+			found, err = checkArray(c.Data, c.Start, b.Count)
+		default:
+			if err = p.Open(c, b.Count); err != nil {
+				break
+			}
+			found = Contents{Shape: encodingShapes[c.Encoding], Nulls: p.nulls()}
+			if textBytes += TextBytes(b.Count, p.Entries); textBytes > MaxTextBytes {
+				err = fmt.Errorf("the block's text could expand to more than %d MiB; send fewer rows", MaxTextBytes>>20)
+			}
+		}
+		if err != nil {
+			return to, c.wrap(err)
+		}
+		to = append(to, found)
 	}
-	found, err := checkArray(c.Data, c.Start, count)
-	if err != nil {
-		return Contents{}, c.wrap(err)
+	return to, nil
+}
+
+// Announced is what a checked column says of its data. Plain announces no Shape.
+func (c *Column) Announced() Contents {
+	return Contents{Shape: encodingShapes[c.Encoding], Nulls: c.Nulls}
+}
+
+// HoldsBounds reports whether Min and Max are both among the checked Plain values that start at pos.
+func (c *Column) HoldsBounds(pos, count int) bool {
+	var it Item
+	least, greatest := false, false
+	for ; count > 0 && (!least || !greatest); count-- {
+		pos, _ = it.ReadWhole(c.Data, pos, 0)
+		least, greatest = least || sameValue(&it, &c.Min), greatest || sameValue(&it, &c.Max)
 	}
-	return found, nil
+	return least && greatest
+}
+
+// sameValue is Equal, but for how numbers are spelled.
+func sameValue(a, b *Item) bool {
+	switch {
+	case a.Kind == Float && b.Kind == Float:
+		return a.Float == b.Float
+	case a.Kind == Int && b.Kind == Int:
+		return a.Int == b.Int
+	case a.IsNumber() && b.IsNumber():
+		return a.Number() == b.Number() && math.Abs(a.Number()) < 0x1p53
+	}
+	return a.Equal(b)
 }
 
 func checkArray(data []byte, start, count int) (found Contents, err error) {

@@ -37,8 +37,10 @@ type blockState struct {
 	fields   []blockField
 	frame    wire.Block
 	contents []wire.Contents
-	taken    []bool
-	summary  Block
+	// matched has the names of the columns that fields were last matched to.
+	matched []string
+	taken   []bool
+	summary Block
 }
 
 // blockField says which column of a block a stream's column reads.
@@ -75,25 +77,37 @@ func blockFieldOf(c Column, steps []step, fromRoot bool) blockField {
 
 // open checks a whole block and matches its columns to the stream's.
 func (b *blockState) open(payload []byte) error {
-	if err := b.frame.Parse(payload); err != nil {
+	err := b.frame.Parse(payload)
+	if err == nil {
+		b.contents, err = b.frame.Check(b.contents[:0])
+	}
+	if err != nil {
 		return fmt.Errorf("invalid block: %w", err)
 	}
-	if b.frame.SummaryOnly {
-		return errors.New("the block has summaries but no data, and pull is not supported yet; send the data with it")
+	if !b.sameNames() {
+		b.match()
 	}
-	b.contents, b.taken = b.contents[:0], b.taken[:0]
-	for i := range b.frame.Columns {
-		found, err := b.frame.Columns[i].Check(b.frame.Count)
-		if err != nil {
-			return fmt.Errorf("invalid block: %w", err)
-		}
-		b.contents, b.taken = append(b.contents, found), append(b.taken, false)
-	}
-	b.match()
 	return nil
 }
 
+// sameNames reports whether the block's columns are those that were last matched.
+func (b *blockState) sameNames() bool {
+	if len(b.matched) != len(b.frame.Columns) {
+		return false
+	}
+	for i, name := range b.matched {
+		if string(b.frame.Columns[i].Name) != name {
+			return false
+		}
+	}
+	return true
+}
+
 func (b *blockState) match() {
+	b.matched, b.taken = b.matched[:0], b.taken[:0]
+	for i := range b.frame.Columns {
+		b.matched, b.taken = append(b.matched, string(b.frame.Columns[i].Name)), append(b.taken, false)
+	}
 	for i := range b.fields {
 		f := &b.fields[i]
 		if f.blockFrom = f.find(b.frame.Columns); f.blockFrom != absent {
@@ -134,21 +148,42 @@ func (d *Decoder) decodeBlock(payload []byte) error {
 	if err := b.open(payload); err != nil {
 		return err
 	}
+	if b.frame.SummaryOnly {
+		return errors.New("the block has summaries but no data")
+	}
 	for i := range d.columns {
 		c := &d.columns[i]
 		to := &d.into.Cols[c.index]
-		if from := b.fields[c.index].blockFrom; from != absent {
-			d.decodeColumn(c, b.frame.Columns[from].Data, b.contents[from].First, to)
+		from := b.fields[c.index].blockFrom
+		if from == absent {
+			d.repeatConstant(c, to)
 			continue
 		}
-		for range b.frame.Count {
-			to.Append(d.constant(c))
+		badTimes := d.notes.BadTimes
+		if sent := &b.frame.Columns[from]; sent.Encoding == wire.Plain {
+			d.decodeColumn(c, sent.Data, b.contents[from].First, to)
+		} else {
+			d.decodePacked(c, sent, to)
+		}
+		if cause := d.belied(c, from, to, d.notes.BadTimes-badTimes); cause != "" {
+			d.noteFalseSummary(c, cause)
 		}
 	}
-	for range b.frame.Count {
-		d.into.Weights = append(d.into.Weights, 1)
-	}
+	fill(extend(&d.into.Weights, b.frame.Count), 1)
 	return nil
+}
+
+func fill[T any](to []T, x T) {
+	for i := range to {
+		to[i] = x
+	}
+}
+
+// repeatConstant fills a column that reads nothing from the block in hand.
+func (d *Decoder) repeatConstant(c *column, to *row.Vector) {
+	for range d.block.frame.Count {
+		to.Append(d.constant(c))
+	}
 }
 
 // decodeColumn converts the checked values that start at pos.

@@ -80,6 +80,11 @@ func TestBlocksEqualJSONAndSummariesHold(t *testing.T) {
 		m := message(string(e.Flush()))
 		got, notes, err := decode(s, m)
 		want, wantNotes, _ := decode(s, message(string(must(json.Marshal(readings)))))
+		// Whole bounds around a fraction would have misled a BIGINT, had the block been held.
+		if notes.FalseSummary && slices.Contains(got.Cols[3].Nulls, true) {
+			must(d.Decode(m, row.NewBatch(s.Columns)))
+			wantNotes.FalseSummary = strings.HasPrefix(d.Problem(), `column "n"`)
+		}
 		if err != nil || notes != wantNotes || !slices.Equal(lines(got), lines(want)) {
 			t.Fatalf("got %q, %v, %v\nwant %q, %v", lines(got), notes, err, lines(want), wantNotes)
 		}
@@ -168,7 +173,6 @@ func TestBadBlocks(t *testing.T) {
 		`column "x": min is above max`:  block(2, column("x", 2, 1, 0, 3, 1, 2)),
 		"nulls is 3":                    block(2, column("x", 1, 2, 3, 3, 1, 2)),
 		"encoding 9 is not supported":   block(2, []any{"x", 1, 2, 0, 3, 9, []byte{0}}),
-		"pull is not supported yet":     block(2, held),
 		"every column or in none":       block(2, good, held),
 		"data is missing":               block(2, good[:6]),
 		"more than 1024 columns":        block(2, slices.Repeat([]any{good}, 1025)...),

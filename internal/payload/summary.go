@@ -100,7 +100,7 @@ func pointSummary(t row.Type, x row.Value, rows int64) row.ColumnSummary {
 
 // orderKept lists, for each type, the values that convert in order and never to
 // NULL, provided that the least and the greatest convert.
-var orderKept = [...]wire.Shape{
+var orderKept = [row.Interval + 1]wire.Shape{
 	row.Bool:      wire.Bools | wire.Ints,
 	row.Int:       wire.Ints,
 	row.Float:     wire.Ints | wire.Floats,
