@@ -25,6 +25,7 @@ import (
 type Config struct {
 	URL                       string        // mqtt.broker; "" is embedded://127.0.0.1:1883
 	ClientID                  string        // names the persistent session; Open needs it for a broker elsewhere
+	Visitor                   bool          // a clean session, as a client even of an embedded:// broker
 	Username, Password        string        // for a broker elsewhere; they override any in URL
 	CAFile, CertFile, KeyFile string        // PEM
 	KeepAlive                 time.Duration // 0 is a minute
@@ -74,6 +75,9 @@ func (c Config) resolve() (s settings, err error) {
 	}
 	if err := c.checkLimits(); err != nil {
 		return s, err
+	}
+	if s.url.Scheme == schemeEmbedded && c.Visitor {
+		s.visitEmbedded()
 	}
 	if s.url.Scheme == schemeEmbedded {
 		err = s.resolveEmbedded()
@@ -143,6 +147,16 @@ func (s *settings) resolveEmbedded() (err error) {
 		"set mqtt.users_file to a file made by mosquitto_passwd, or mqtt.allow_anonymous = true", s.url.Host)
 }
 
+// visitEmbedded turns the embedded broker's settings into a client's, which trusts the broker's own certificate.
+func (s *settings) visitEmbedded() {
+	if host := s.url.Hostname(); host == "" || net.ParseIP(host).IsUnspecified() {
+		s.url.Host = net.JoinHostPort("127.0.0.1", s.url.Port())
+	}
+	if s.url.Scheme = "tcp"; s.CertFile != "" {
+		s.url.Scheme, s.CAFile, s.CertFile, s.KeyFile = "ssl", s.CertFile, "", ""
+	}
+}
+
 func (s *settings) resolveRemote() (err error) {
 	inURL, _ := s.url.User.Password()
 	s.Username, s.Password = cmp.Or(s.Username, s.url.User.Username()), cmp.Or(s.Password, inURL)
@@ -177,6 +191,6 @@ func (s settings) remoteOptions() remote.Options {
 	return remote.Options{
 		URL: s.url, TLS: s.tls, ClientID: s.ClientID, Username: s.Username, Password: s.Password,
 		KeepAlive: s.KeepAlive, Filters: topic.Cover(s.Filters), Inflight: s.Inflight,
-		MaxMessageBytes: s.MaxMessageBytes, Memo: s.Memo, Log: s.Log,
+		MaxMessageBytes: s.MaxMessageBytes, Memo: s.Memo, Log: s.Log, Clean: s.Visitor,
 	}
 }

@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(),
-		newCheckCommand(), newReplayCommand(), newPowerCommand(), newVersionCommand())
+		newCheckCommand(), newReplayCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newVersionCommand())
 	return root
 }
 

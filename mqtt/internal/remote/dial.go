@@ -103,7 +103,7 @@ var refusals = map[byte]string{
 func (s *Session) handshake(socket net.Conn) (present bool, err error) {
 	hello := packets.NewControlPacket(packets.Connect).(*packets.ConnectPacket)
 	hello.ProtocolName, hello.ProtocolVersion = "MQTT", 4
-	hello.ClientIdentifier = s.opts.ClientID
+	hello.ClientIdentifier, hello.CleanSession = s.opts.ClientID, s.opts.Clean
 	hello.Keepalive = uint16((s.opts.KeepAlive + time.Second - 1) / time.Second)
 	hello.Username, hello.UsernameFlag = s.opts.Username, s.opts.Username != ""
 	hello.Password, hello.PasswordFlag = []byte(s.opts.Password), s.opts.Password != ""

@@ -38,6 +38,7 @@ type Options struct {
 	URL                          *url.URL // with a port and no user
 	TLS                          *tls.Config
 	ClientID, Username, Password string
+	Clean                        bool // the broker keeps nothing between connections
 	KeepAlive                    time.Duration
 	Filters                      []string // sorted; none overlaps another
 	Inflight, MaxMessageBytes    int
