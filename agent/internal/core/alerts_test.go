@@ -285,3 +285,30 @@ func TestAlertsOnTablesThatAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestEachFormOfJoinInAnAlert(t *testing.T) {
+	for join, low := range map[string]string{
+		"JOIN bands b ON b.room = r.room AND temp >= low":                                      "b.low",
+		"ASOF JOIN bands b ON b.room = r.room AND temp >= low":                                 "b.low",
+		"CROSS JOIN (SELECT max(low) AS low, min(hold) AS hold FROM bands) b":                  "b.low",
+		"JOIN bands a USING (room) JOIN bands b ON a.low = b.low":                              "a.low + b.low - 5",
+		"JOIN bands b ON b.room = r.room AND r.room IN (SELECT room FROM bands WHERE low > 0)": "low",
+		"JOIN bands USING (room) ANTI JOIN (VALUES ('y')) AS muted (room) USING (room)":        "low",
+	} {
+		hold := "hold"
+		if strings.Contains(low, "b.") {
+			hold = "b.hold"
+		}
+		g := newGateway(t, readings+fmt.Sprintf(`CREATE TABLE bands (room TEXT, low DOUBLE, hold INTERVAL);
+			CREATE ALERT a ON readings r %s PER r.room WHEN temp > %s FOR %s PUBLISH TO '{room}';`, join, low, hold))
+		g.change("INSERT INTO bands VALUES ('x', 5, '2 minutes')")
+		g.measure("x", 5)
+		g.wait(time.Hour)
+		g.measure("x", 6)
+		g.wait(time.Minute)
+		g.change("INSERT INTO bands VALUES ('y', 1, '1 hour')")
+		want(t, join+", early", g.takeAlerts(), "")
+		g.wait(61 * time.Second)
+		want(t, join, g.takeAlerts(), "x firing")
+	}
+}
