@@ -30,6 +30,9 @@ var scenarios = []scenario{
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
 	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
 	{"alerts", "10,000 threshold alerts against 10, on one core", benchAlerts},
+	{"loading", "loading 2, 3 and 6 of 9 attributes: full JSON, partial JSON, and split by column", benchLoading},
+	{"deciding", "deciding from the summaries of 1,000-row blocks, against decoding them", benchDeciding},
+	{"blocks", "100-row blocks against a JSON message a reading, through mosquitto", benchBlocks},
 	{"size", "the release binaries", benchSize},
 }
 
