@@ -21,6 +21,8 @@ type Spec struct {
 	RejectBadTime bool
 	// Delimiter is the one character between the fields of csv, or "" to detect it.
 	Delimiter string
+	// Rebirth lets the agent ask Sparkplug nodes for their births. Decoding does not depend on it.
+	Rebirth bool
 }
 
 // Column is one column of a stream and where its value comes from.

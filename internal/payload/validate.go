@@ -28,8 +28,7 @@ var formats = []format{
 	{"csv", (*Decoder).decodeCSV, false},
 	{"senml", (*Decoder).decodeSenML, false},
 	{"influx", (*Decoder).decodeInflux, false},
-	// Sparkplug B is translated to JSON before it gets here.
-	{"sparkplug", (*Decoder).decodeJSON, false},
+	{"sparkplug", (*Decoder).decodeSparkplug, false},
 }
 
 // Formats lists the values of Spec.Format, the default first.
@@ -120,6 +119,8 @@ func validateColumn(format string, c Column) error {
 		return fmt.Errorf("FROM ARRIVAL needs a TIMESTAMP, not %s", c.Type)
 	case c.Source.Kind == FromTopic && c.Source.Level == 0:
 		return errors.New("topic levels count from 1, or from -1 for the last")
+	case format == "sparkplug":
+		return checkSparkplugField(c)
 	case c.Source.Kind == FromPath || c.Source.Kind == FromRoot:
 		return validatePath(format, c.Source.Path)
 	}

@@ -16,12 +16,12 @@ import (
 )
 
 var (
-	topicOptions  = []string{"topic", "format", "rows", "timezone", "decimal", "delimiter"}
+	topicOptions  = []string{"topic", "format", "rows", "timezone", "decimal", "delimiter", "rebirth"}
 	streamOptions = slices.Concat(topicOptions, []string{"max_age", "on_bad_time", "lateness", "unique"}, relationOptions)
 )
 
 func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
-	set := b.options(e.Options, streamOptions, "rebirth")
+	set := b.options(e.Options, streamOptions)
 	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set), Lateness: b.lateness(set)}
 	if topic := b.text(set, "topic"); topic != nil {
 		s.Topic = b.topicFilter(topic)
@@ -102,6 +102,7 @@ func (b *binder) payloadOptions(set options) payload.Spec {
 		DecimalComma: b.choice(set, "decimal", ".", ",") == ",",
 		MaxAge:       b.durationOption(set, "max_age").Microseconds(),
 	}
+	spec.Rebirth = b.sparkplugOptions(set, spec.Format)
 	if rows := b.text(set, "rows"); rows != nil {
 		if spec.Format == "text" {
 			b.fail(set["rows"].Name, "a text payload is one value, so it has no rows")
