@@ -49,6 +49,7 @@ type Decoder struct {
 	timeFault    fault
 	kept         []int32
 
+	lastMinute       knownMinute
 	strings          stringTable
 	scratch, numeral []byte
 }
@@ -221,6 +222,12 @@ func (d *Decoder) appendPlain(c *column, v *value, data []byte, to *row.Vector) 
 		to.Floats = append(to.Floats, float64(v.i))
 	case c.Type == row.Int && v.kind == integer, c.Type == row.Bool && v.kind == boolean:
 		to.Ints = append(to.Ints, v.i)
+	case c.Type == row.Timestamp && (v.kind == text || v.kind == integer):
+		micros, ok := d.plainTime(v, data)
+		if !ok || c.EventTime && d.judgeEventTime(row.TimestampValue(micros)) != noFault {
+			return false
+		}
+		to.Ints = append(to.Ints, micros)
 	case c.Type == row.Text && v.kind == text:
 		to.Texts = append(to.Texts, d.strings.intern(data[v.start:v.end]))
 	default:

@@ -23,6 +23,10 @@ func fuzzStreams(format string) []*catalog.Stream {
 	if format == "text" {
 		return []*catalog.Stream{stream("a TEXT FROM '$', b DOUBLE FROM '$', c BIGINT FROM '$', d BOOLEAN FROM '$', e TIMESTAMP FROM '$'", option)}
 	}
+	if format != "json" && format != "cbor" {
+		const columns = "t TIMESTAMP EVENT TIME, v DOUBLE, n TEXT, vb BOOLEAN, temp BIGINT, time TIMESTAMP, line TEXT FROM '$'"
+		return []*catalog.Stream{stream(columns, option), stream(columns, option, "on_bad_time = 'reject'", "decimal = ','")}
+	}
 	return []*catalog.Stream{
 		stream(fuzzColumns, option, "timezone = 'Europe/Berlin'"),
 		stream(fuzzColumns+", dev TEXT FROM ROOT '$.dev'", option, "rows = '$.r'"),
@@ -112,17 +116,20 @@ func fuzz(f *testing.F, format string, seeds []string) {
 	f.Fuzz(newChecker(format).check)
 }
 
-func FuzzJSON(f *testing.F)  { fuzz(f, "json", seeds()) }
-func FuzzText(f *testing.F)  { fuzz(f, "text", seeds()) }
-func FuzzCBOR(f *testing.F)  { fuzz(f, "cbor", seeds()) }
-func FuzzBlock(f *testing.F) { fuzz(f, "json", blockSeeds()) }
+func FuzzJSON(f *testing.F)   { fuzz(f, "json", seeds()) }
+func FuzzText(f *testing.F)   { fuzz(f, "text", seeds()) }
+func FuzzCBOR(f *testing.F)   { fuzz(f, "cbor", seeds()) }
+func FuzzCSV(f *testing.F)    { fuzz(f, "csv", seeds()) }
+func FuzzSenML(f *testing.F)  { fuzz(f, "senml", seeds()) }
+func FuzzInflux(f *testing.F) { fuzz(f, "influx", seeds()) }
+func FuzzBlock(f *testing.F)  { fuzz(f, "json", blockSeeds()) }
 
 func TestDamagedMessages(t *testing.T) {
 	r, all := rand.New(rand.NewPCG(7, 8)), seeds()
 	for range 30 {
 		all = append(all, blockSeeds()...)
 	}
-	for _, format := range []string{"json", "text", "cbor"} {
+	for _, format := range []string{"json", "text", "cbor", "csv", "senml", "influx"} {
 		c := newChecker(format)
 		for range 3000 {
 			data, other := all[r.IntN(len(all))], all[r.IntN(len(all))]

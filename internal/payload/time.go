@@ -71,6 +71,30 @@ func (d *Decoder) judgeEventTime(x row.Value) fault {
 	return noFault
 }
 
+// knownMinute is the date, hour and minute of the last time that was parsed. Readings
+// come in order, so the next one most often differs only in its seconds.
+type knownMinute struct {
+	spelling [len("2006-01-02T15:04")]byte
+	wall     int64
+}
+
+// plainTime is a short cut for a time in UTC in the known minute, and for epoch seconds and milliseconds.
+func (d *Decoder) plainTime(v *value, data []byte) (micros int64, ok bool) {
+	if v.kind == integer {
+		if v.i < 1e11 || v.seconds {
+			return v.i * row.Second, v.i >= 0 && v.i < 1e11
+		}
+		return v.i * 1000, v.i < 1e14
+	}
+	s, known := data[v.start:v.end], &d.lastMinute
+	if len(s) < 20 || [16]byte(s) != known.spelling || s[16] != ':' || known.wall <= 0 {
+		return 0, false
+	}
+	second := twoDigits(s, 17, 59)
+	micros, rest := parseFraction(s[19:])
+	return (known.wall+int64(second))*row.Second + micros, second >= 0 && len(rest) == 1 && rest[0] == 'Z'
+}
+
 // parseTime reads RFC 3339, with a space allowed for the T and the zone optional.
 func (d *Decoder) parseTime(s []byte) (row.Value, fault) {
 	const size = len("2006-01-02T15:04:05")
@@ -84,6 +108,7 @@ func (d *Decoder) parseTime(s []byte) (row.Value, fault) {
 		return row.Value{}, wrongType
 	}
 	wall := date.Unix() + int64(hour*3600+minute*60+second)
+	d.lastMinute = knownMinute{[16]byte(s), wall - int64(second)}
 	micros, rest := parseFraction(s[size:])
 	offset, ok := parseOffset(rest)
 	if len(rest) == 0 {
