@@ -103,6 +103,22 @@ func TestShortenedBoundsStillHold(t *testing.T) {
 	}
 }
 
+func unseenResult() *Result {
+	columns := row.Schema{{Name: "n", Type: row.Int}}
+	r := resultOf(columns, []row.Value{row.IntValue(4)}, []row.Value{row.IntValue(5)}, []row.Value{row.IntValue(6)})
+	r.Exact, r.Bounded = true, []int{0}
+	r.Unseen = [][]Bound{{{row.IntValue(4), row.IntValue(4)}}, {{row.IntValue(5), row.IntValue(65)}}, {{Low: row.IntValue(6)}}}
+	return r
+}
+
+func TestUnseenBounds(t *testing.T) {
+	r := unseenResult()
+	sameText(t, printed(t, r, Table), "n\n-----------------\n4\n5 unseen [5, 65]\n6 unseen [6, inf]\n(3 rows)\n")
+	if got := printed(t, r, JSON); !strings.Contains(got, `,"unseen_bounds":[{"n":[4,4]},{"n":[5,65]},{"n":[6,null]}],`) || strings.Contains(got, `"bounds"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWireForm(t *testing.T) {
 	values := []row.Value{{}, row.BoolValue(true), row.FloatValue(math.Inf(-1)), row.TextValue("\xff"),
 		row.TimestampValue(-1), row.DateValue(3), row.IntervalValue(row.Span{Months: 1, Micros: -2})}
@@ -110,7 +126,7 @@ func TestWireForm(t *testing.T) {
 	for _, v := range values {
 		columns = append(columns, row.Column{Name: v.Type.String(), Type: v.Type, Hidden: v.IsNull()})
 	}
-	for _, want := range []*Result{staleResult(), resultOf(columns, values, make([]row.Value, len(values))), resultOf(nil, nil)} {
+	for _, want := range []*Result{staleResult(), unseenResult(), resultOf(columns, values, make([]row.Value, len(values))), resultOf(nil, nil)} {
 		wire := want.Append(nil)
 		if got, err := ReadResult(wire); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v; want %+v", got, err, want)
@@ -129,7 +145,7 @@ func TestWireForm(t *testing.T) {
 			}
 		}
 	}
-	if _, err := ReadResult([]byte{2}); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := ReadResult([]byte{3}); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("a newer format gave %v", err)
 	}
 }
@@ -191,7 +207,7 @@ Latest rejects
 	}{
 		{s, JSON, []string{`"last_message":"2026-03-01T09:00:00Z"`, `"payload":"<x"`, "u:xxxxx@h"}},
 		{s, CSV, []string{"key,value\n", "\nstreams.readings.messages,9007199254740993\n", "\nviews.hourly.last_refresh,\n", "\nrejects.0.topic,'=a"}},
-		{&Status{}, JSON, []string{`"streams":{},"views":{},"alerts":{},"outputs":{}`, `"lost":[]`, `"rejects":[]`}},
+		{&Status{}, JSON, []string{`"streams":{},"tables":{},"views":{},"alerts":{},"outputs":{}`, `"constraints":{}`, `"lost":[]`, `"rejects":[]`}},
 	} {
 		got := statusText(t, c.status, c.format)
 		for _, part := range c.parts {

@@ -17,6 +17,8 @@ type Result struct {
 	// Bounds[i][k] bounds column Bounded[k] of row i. It is nil if Exact is set.
 	Bounds        [][]Bound
 	RowsMayChange bool
+	// Unseen is like Bounds, but also allows for rows that have not arrived. It is nil unless a constraint applies.
+	Unseen [][]Bound
 	// Warnings tell of rows that a view had to leave out, and the like.
 	Warnings []string
 }

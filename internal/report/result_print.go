@@ -49,9 +49,9 @@ func (r *Result) rows() iter.Seq2[int, []row.Value] {
 	}
 }
 
-// bound returns Bounds[i][k], with NULL for a side that is missing or not finite.
-func (r *Result) bound(i, k int) Bound {
-	if i >= len(r.Bounds) || k >= len(r.Bounds[i]) {
+// boundAt returns bounds[i][k], with NULL for a side that is missing or not finite.
+func boundAt(bounds [][]Bound, i, k int) Bound {
+	if i >= len(bounds) || k >= len(bounds[i]) {
 		return Bound{}
 	}
 	finite := func(v row.Value) row.Value {
@@ -60,7 +60,7 @@ func (r *Result) bound(i, k int) Bound {
 		}
 		return v
 	}
-	return Bound{Low: finite(r.Bounds[i][k].Low), High: finite(r.Bounds[i][k].High)}
+	return Bound{Low: finite(bounds[i][k].Low), High: finite(bounds[i][k].High)}
 }
 
 // comma appends the separator that goes before item i of a list.
@@ -88,18 +88,21 @@ func (r *Result) printJSON(out *bufio.Writer) {
 	}
 	fmt.Fprintf(out, `],"exact":%t,"as_of":"%s"`, r.Exact, row.TimestampValue(r.AsOf))
 	if !r.Exact {
-		r.printJSONBounds(out)
+		r.printJSONBounds(out, "bounds", r.Bounds)
+	}
+	if r.Unseen != nil {
+		r.printJSONBounds(out, "unseen_bounds", r.Unseen)
 	}
 	fmt.Fprintf(out, `,"rows_may_change":%t}`+"\n", r.RowsMayChange)
 }
 
-func (r *Result) printJSONBounds(out *bufio.Writer) {
+func (r *Result) printJSONBounds(out *bufio.Writer, name string, bounds [][]Bound) {
 	keys := r.boundKeys()
-	fmt.Fprint(out, `,"bounds":[`)
+	fmt.Fprintf(out, `,"%s":[`, name)
 	for i := range r.rowCount() {
 		b := append(comma(out.AvailableBuffer(), i), '{')
 		for k, key := range keys {
-			bound := r.bound(i, k)
+			bound := boundAt(bounds, i, k)
 			b = append(row.AppendJSONString(comma(b, k), key), ":["...)
 			b = append(row.AppendJSON(append(row.AppendJSON(b, bound.Low), ','), bound.High), ']')
 		}
@@ -154,7 +157,7 @@ func (r *Result) printCSV(out *bufio.Writer) {
 func (r *Result) printTable(out *bufio.Writer, now int64) {
 	right := make([]bool, len(r.Columns))
 	for c, column := range r.Columns {
-		right[c] = column.Type.Numeric() && (r.Exact || !slices.Contains(r.Bounded, c))
+		right[c] = column.Type.Numeric() && (r.Exact && r.Unseen == nil || !slices.Contains(r.Bounded, c))
 	}
 	printGrid(out, "", r.Columns.Names(), right, r.cells)
 	notes := plural(int64(r.rowCount()), "row")
@@ -177,14 +180,26 @@ func (r *Result) cells(yield func([]string) bool) {
 			cells[c] = v.String()
 		}
 		for k, c := range r.Bounded {
-			if !r.Exact {
-				cells[c] += r.bound(i, k).beside(values[c])
-			}
+			cells[c] += r.boundsBeside(values[c], i, k)
 		}
 		if !yield(cells) {
 			return
 		}
 	}
+}
+
+// boundsBeside spells the bounds of a cell. Those for unseen rows show only where they add something.
+func (r *Result) boundsBeside(v row.Value, i, k int) (text string) {
+	if !r.Exact {
+		text = boundAt(r.Bounds, i, k).beside(v)
+	}
+	if r.Unseen != nil {
+		unseen := boundAt(r.Unseen, i, k)
+		if wider := unseen.beside(v); wider != text && wider != "" {
+			text += " unseen" + wider
+		}
+	}
+	return text
 }
 
 // beside spells the bound as it follows a value, or not at all if a refresh cannot change that value.

@@ -8,11 +8,11 @@ import (
 )
 
 // wireVersion is needed because a command may be of another release than the running agent.
-const wireVersion = 1
+const wireVersion = 2
 
 // Append appends the form in which a result crosses the control socket. Each list starts with its length.
 //
-//	version | exact | rows may change | as of | columns | rows | bounded | bounds of each row | warnings
+//	version | exact | rows may change | as of | columns | rows | bounded | bounds of each row | has unseen | [unseen bounds] | warnings
 func (r *Result) Append(to []byte) []byte {
 	to = append(to, wireVersion, flag(r.Exact), flag(r.RowsMayChange))
 	to = appendCount(binary.AppendVarint(to, r.AsOf), len(r.Columns))
@@ -27,16 +27,23 @@ func (r *Result) Append(to []byte) []byte {
 	for _, c := range r.Bounded {
 		to = appendCount(to, c)
 	}
-	to = appendCount(to, len(r.Bounds))
-	for _, bounds := range r.Bounds {
-		to = appendCount(to, len(bounds))
-		for _, b := range bounds {
-			to = row.AppendValue(row.AppendValue(to, b.Low), b.High)
-		}
+	if to = append(appendBounds(to, r.Bounds), flag(r.Unseen != nil)); r.Unseen != nil {
+		to = appendBounds(to, r.Unseen)
 	}
 	to = appendCount(to, len(r.Warnings))
 	for _, warning := range r.Warnings {
 		to = row.AppendString(to, warning)
+	}
+	return to
+}
+
+func appendBounds(to []byte, rows [][]Bound) []byte {
+	to = appendCount(to, len(rows))
+	for _, bounds := range rows {
+		to = appendCount(to, len(bounds))
+		for _, b := range bounds {
+			to = row.AppendValue(row.AppendValue(to, b.Low), b.High)
+		}
 	}
 	return to
 }
@@ -103,12 +110,19 @@ func (r *Result) readBounds(in *row.Reader) bool {
 		}
 		r.Bounded = append(r.Bounded, int(c))
 	}
+	if r.Bounds = readBoundRows(in, nil); in.Byte() != 0 {
+		r.Unseen = readBoundRows(in, [][]Bound{})
+	}
+	return true
+}
+
+func readBoundRows(in *row.Reader, rows [][]Bound) [][]Bound {
 	for range in.Count() {
 		var bounds []Bound
 		for range in.Count() {
 			bounds = append(bounds, Bound{Low: in.Value(), High: in.Value()})
 		}
-		r.Bounds = append(r.Bounds, bounds)
+		rows = append(rows, bounds)
 	}
-	return true
+	return rows
 }

@@ -17,6 +17,8 @@ type Status struct {
 	Upstream Upstream                `json:"upstream"`
 	Store    Store                   `json:"store"`
 	Cache    Cache                   `json:"cache"`
+	// Constraints has an entry for each CREATE CONSTRAINT.
+	Constraints map[string]ConstraintStatus `json:"constraints"`
 	// Rejects holds the latest refused messages, oldest first.
 	Rejects []Reject `json:"rejects"`
 }
@@ -51,6 +53,9 @@ type StreamStatus struct {
 	// HeldRows are on devices that have sent only a summary. LostRows were, until their hold ended.
 	HeldRows int64 `json:"held_rows"`
 	LostRows int64 `json:"lost_rows"`
+	// WaitingRows wait for a Sparkplug birth, and join LostRows if none explains them. MessagesMissed counts gaps in seq.
+	WaitingRows    int64 `json:"waiting_rows,omitempty"`
+	MessagesMissed int64 `json:"messages_missed,omitempty"`
 	// FalseSummaries counts the devices that have sent one.
 	FalseSummaries int64 `json:"false_summaries"`
 	// Repeats counts blocks, retained messages and rows of a unique stream that were dropped as already stored.
@@ -91,6 +96,13 @@ type AlertStatus struct {
 	Holding   int64  `json:"holding"`
 	Keys      int64  `json:"keys"`
 	LastError string `json:"last_error"`
+}
+
+// ConstraintStatus counts the rows that broke a constraint, and says when and how the last one did.
+type ConstraintStatus struct {
+	Violations    int64      `json:"violations"`
+	LastViolation *time.Time `json:"last_violation"`
+	LastCause     string     `json:"last_cause"`
 }
 
 // OutputStatus is the state of one output's place in the outbox.

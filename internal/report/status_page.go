@@ -36,6 +36,7 @@ func (p page) status(s Status) {
 	p.tables(s.Tables)
 	p.views(s.Views)
 	p.alerts(s.Alerts, s.Outputs)
+	p.constraints(s.Constraints)
 	p.rejects(s.Rejects)
 }
 
@@ -67,6 +68,7 @@ func (p page) streams(streams map[string]StreamStatus) {
 	for name, s := range sorted(streams) {
 		notes := join(counted(s.BlocksMissed, "block", "missed"), counted(s.Repeats, "repeat", "dropped"),
 			counted(s.HeldRows, "row", "held by devices"), counted(s.LostRows, "row", "lost"), counted(s.FalseSummaries, "device", "with a false summary"),
+			counted(s.WaitingRows, "row", "waiting for a birth"), counted(s.MessagesMissed, "message", "missed"),
 			counted(s.BadValues, "bad value", ""), counted(s.BadTimes, "bad time", ""), counted(s.QoS0, "message", "at QoS 0"))
 		rows = append(rows, []any{name, s.Messages, s.Rows, s.Rejected, s.Blocks, s.BlocksDecoded, p.ago(s.LastMessage), notes})
 	}
@@ -101,6 +103,14 @@ func (p page) alerts(alerts map[string]AlertStatus, outputs map[string]OutputSta
 		rows = append(rows, []any{name, o.Pending, o.LastError})
 	}
 	p.section("Outputs", rows, "name", "pending", "error")
+}
+
+func (p page) constraints(constraints map[string]ConstraintStatus) {
+	var rows [][]any
+	for name, c := range sorted(constraints) {
+		rows = append(rows, []any{name, c.Violations, p.ago(c.LastViolation), c.LastCause})
+	}
+	p.section("Constraints", rows, "name", "violations", "last", "cause")
 }
 
 func (p page) rejects(rejects []Reject) {

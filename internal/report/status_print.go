@@ -28,7 +28,7 @@ func (p Power) Print(w io.Writer, f Format) error {
 // shown returns a copy with times in UTC, no nil map or list, and no password.
 func (s Status) shown() Status {
 	s.Streams, s.Views, s.Alerts, s.Outputs = copyOf(s.Streams), copyOf(s.Views), copyOf(s.Alerts), copyOf(s.Outputs)
-	s.Tables = copyOf(s.Tables)
+	s.Tables, s.Constraints = copyOf(s.Tables), copyOf(s.Constraints)
 	s.Store.Lost, s.Rejects = append([]string{}, s.Store.Lost...), append([]Reject{}, s.Rejects...)
 	for name, stream := range s.Streams {
 		stream.LastMessage = inUTC(stream.LastMessage)
@@ -37,6 +37,10 @@ func (s Status) shown() Status {
 	for name, view := range s.Views {
 		view.LastRefresh = inUTC(view.LastRefresh)
 		s.Views[name] = view
+	}
+	for name, constraint := range s.Constraints {
+		constraint.LastViolation = inUTC(constraint.LastViolation)
+		s.Constraints[name] = constraint
 	}
 	for i := range s.Rejects {
 		s.Rejects[i].At = s.Rejects[i].At.UTC()

@@ -50,7 +50,7 @@ func Query(c *catalog.Catalog, source syntax.Statement, nowMicros int64) (_ *pla
 	switch stmt := stmt.(type) {
 	case *syntax.Query:
 		return b.query(stmt), nil
-	case *syntax.CreateStream, *syntax.CreateView, *syntax.CreateAlert, *syntax.Drop:
+	case *syntax.CreateStream, *syntax.CreateView, *syntax.CreateAlert, *syntax.CreateConstraint, *syntax.Drop:
 		b.failHint(stmt, "the --sql files are the whole schema: change them and reload", "%s cannot be run as a query", statementName(stmt))
 	}
 	return nil, source.ErrorAt(stmt.At(), statementName(stmt)+notSupported, "")

@@ -47,6 +47,8 @@ func (b *binder) command(stmt syntax.Stmt) catalog.Command {
 		return b.create(stmt, stmt.Create, "VIEW")
 	case *syntax.CreateAlert:
 		return b.create(stmt, stmt.Create, "ALERT")
+	case *syntax.CreateConstraint:
+		return b.create(stmt, stmt.Create, "CONSTRAINT")
 	}
 	b.refuse(stmt, statementName(stmt))
 	return nil

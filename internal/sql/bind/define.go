@@ -118,6 +118,7 @@ func without(c *catalog.Catalog, gone map[string]bool) *catalog.Catalog {
 	rest.Views = slices.DeleteFunc(slices.Clone(c.Views), func(e *catalog.View) bool { return gone[e.Name] })
 	rest.Macros = slices.DeleteFunc(slices.Clone(c.Macros), func(e *catalog.Macro) bool { return gone[e.Name] })
 	rest.Alerts = slices.DeleteFunc(slices.Clone(c.Alerts), func(e *catalog.Alert) bool { return gone[e.Name] })
+	rest.Constraints = slices.DeleteFunc(slices.Clone(c.Constraints), func(e *catalog.Constraint) bool { return gone[e.Name] })
 	if rest.Reads = maps.Clone(c.Reads); rest.Reads == nil {
 		rest.Reads = map[string][]string{}
 	}

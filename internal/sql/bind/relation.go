@@ -32,6 +32,8 @@ func (b *binder) relationNode(name syntax.Name) plan.Node {
 			return retain.Input
 		}
 		return e.Plan
+	case *catalog.Constraint:
+		b.fail(name, "%q is a constraint, not a stream, table or view", name.Text)
 	}
 	b.fail(name, "%q is an alert, not a stream, table or view", name.Text)
 	return nil
@@ -100,7 +102,8 @@ func entries(c *catalog.Catalog) func(visit func(string, any) bool) {
 			slices.ContainsFunc(c.Tables, func(e *catalog.Table) bool { return !visit(e.Name, e) }) ||
 			slices.ContainsFunc(c.Views, func(e *catalog.View) bool { return !visit(e.Name, e) }) ||
 			slices.ContainsFunc(c.Macros, func(e *catalog.Macro) bool { return !visit(e.Name, e) }) ||
-			slices.ContainsFunc(c.Alerts, func(e *catalog.Alert) bool { return !visit(e.Name, e) })
+			slices.ContainsFunc(c.Alerts, func(e *catalog.Alert) bool { return !visit(e.Name, e) }) ||
+			slices.ContainsFunc(c.Constraints, func(e *catalog.Constraint) bool { return !visit(e.Name, e) })
 	}
 }
 
@@ -123,6 +126,8 @@ func kindOf(entry any) string {
 		return "TABLE"
 	case *catalog.Alert:
 		return "ALERT"
+	case *catalog.Constraint:
+		return "CONSTRAINT"
 	}
 	return "VIEW"
 }
@@ -132,7 +137,7 @@ func (b *binder) relationNames() []string {
 	const most = 200
 	var known, later []string
 	for name, entry := range entries(b.catalog) {
-		if kindOf(entry) == "ALERT" || len(known) == most {
+		if kind := kindOf(entry); kind == "ALERT" || kind == "CONSTRAINT" || len(known) == most {
 			break
 		}
 		known = append(known, name)

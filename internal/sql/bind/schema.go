@@ -21,7 +21,7 @@ type declaration struct {
 	// binding is set while the statement is being bound, on behalf of reader if that is set.
 	binding bool
 	reader  *declaration
-	// Binding leaves either err or entry: a *catalog.Stream, Table, View, Macro or Alert.
+	// Binding leaves either err or entry: a *catalog.Stream, Table, View, Macro, Alert or Constraint.
 	err   error
 	entry any
 	// reads names the relations that the statement names, and depth counts the views stacked up to here.
@@ -106,7 +106,8 @@ func (b *binder) declare(stmt syntax.Stmt) any {
 		b.checkName(stmt.Name)
 		return enter(b.alert(stmt), &c.Alerts)
 	case *syntax.CreateConstraint:
-		b.refuse(stmt, statementName(stmt))
+		b.checkName(stmt.Name)
+		return enter(b.constraint(stmt), &c.Constraints)
 	case *syntax.Insert, *syntax.Update, *syntax.Delete:
 		b.failHint(stmt, "run it with crocoedge query, or give the table its rows WITH (file = '...') or WITH (topic = '...')",
 			"%s does not belong in an --sql file", statementName(stmt))

@@ -21,6 +21,8 @@ type Catalog struct {
 	Views   []*View
 	Macros  []*Macro
 	Alerts  []*Alert
+	// Constraints are claims about streams. They keep no row out.
+	Constraints []*Constraint
 	// Reads lists, by the name of a view, macro or alert, the relations that its statement names.
 	Reads map[string][]string
 	// Warnings are findings that do not stop the agent, each with its place.
@@ -155,6 +157,15 @@ type Alert struct {
 	SilentFor        time.Duration
 	Topic            []TopicPart
 	Retained         bool
+}
+
+// Constraint is a CREATE CONSTRAINT. Where and Check read the stream's columns, and are nil if left out.
+type Constraint struct {
+	Name, SQL    string
+	Stream       *Stream
+	Where, Check *expr.Expr
+	// MaxRows may come in each Period, which is in microseconds, and 0 if there is no limit.
+	MaxRows, Period int64
 }
 
 // TopicPart is a piece of a PUBLISH TO topic: literal text, the gateway's name,
