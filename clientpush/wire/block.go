@@ -64,7 +64,9 @@ func (b *Block) Parse(payload []byte) error {
 	b.Count = int(f.next(&fields, "count").unsigned("count", MaxRows))
 	f.next(&fields, "the list of columns")
 	for columns := f.open("the list of columns"); f.more(&columns); {
-		f.column(b)
+		if !f.usualColumn(b) {
+			f.column(b)
+		}
 	}
 	if len(b.Columns) == 0 {
 		f.fail("there are no columns")

@@ -54,6 +54,13 @@ func (p *Packed) IsDecimal() bool { return p.Encoding == Decimal || p.Encoding =
 
 // Open checks the header and length of a column whose encoding is compact.
 func (p *Packed) Open(c *Column, count int) error {
+	if p.openUsual(c, count) {
+		return nil
+	}
+	return p.openAny(c, count)
+}
+
+func (p *Packed) openAny(c *Column, count int) error {
 	*p = Packed{Encoding: uint8(c.Encoding), Count: count}
 	f := frame{data: c.Data, pos: c.Start}
 	if sent := f.unsigned("the data's count", math.MaxUint64); sent != uint64(count) {

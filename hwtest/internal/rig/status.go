@@ -18,6 +18,7 @@ type Status struct {
 	Streams map[string]struct {
 		Messages, Rows, Rejected, Blocks, Repeats int
 		BlocksDecoded                             int `json:"blocks_decoded"`
+		HeldRows                                  int `json:"held_rows"`
 	}
 	Views map[string]struct {
 		Refreshes   int
