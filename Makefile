@@ -1,7 +1,14 @@
 GO      ?= go
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 0.1.0-dev)
 COMMIT  ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
-BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+
+# Code that no reading passes through is compiled without inlining, which keeps the binary small.
+COLD = crypto/tls crypto/x509/... net net/http/... net/url net/netip encoding/json encoding/asn1 regexp/... log/... \
+	vendor/golang.org/x/text/... vendor/golang.org/x/net/... github.com/spf13/... github.com/pelletier/... github.com/shirou/... \
+	github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... github.com/parquet-go/parquet-go/encoding/thrift \
+	./cmd/... ./agent ./internal/sql/... ./internal/config ./internal/infer/... ./internal/report ./internal/tablefile ./ivm/internal/rewrite
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
+	-ldflags '-s -w -funcalign 16 -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
 env_amd64   = GOARCH=amd64
 env_arm64   = GOARCH=arm64
@@ -16,7 +23,8 @@ INTEGRATION = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir
 .PHONY: build demo test race lint integration generated bench dist clean $(DIST)
 
 build:
-	$(BUILD) -o bin/crocoedge ./cmd/crocoedge
+	@echo building bin/crocoedge
+	@$(BUILD) -o bin/crocoedge ./cmd/crocoedge
 
 demo: build
 	@bin/crocoedge demo
@@ -48,7 +56,8 @@ generated:
 dist: $(DIST)
 
 $(DIST): dist/crocoedge-linux-%:
-	GOOS=linux $(env_$*) $(BUILD) -o $@ ./cmd/crocoedge
+	@echo building $@
+	@GOOS=linux $(env_$*) $(BUILD) -o $@ ./cmd/crocoedge
 
 clean:
 	rm -rf bin dist
