@@ -82,15 +82,15 @@ func (p *payload) session(b *birth) uint64 {
 }
 
 // admit checks that there is room for a birth.
-func (h *Host) admit(n *node, b *birth) error {
-	metrics := len(b.names)
-	for _, other := range n.births {
-		metrics += len(other.names)
+func (h *Host) admit(n *node, device string, b *birth) error {
+	metrics, devices := len(b.names), min(len(device), 1)
+	for name, other := range n.births {
+		metrics, devices = metrics+len(other.names), devices+min(len(name), 1)
 	}
 	switch {
 	case metrics > maxMetrics:
 		return fmt.Errorf("the node and its devices have more than %d metrics", maxMetrics)
-	case len(n.births) > maxDevices:
+	case devices > maxDevices:
 		return fmt.Errorf("the node has more than %d devices", maxDevices)
 	case h.birthBytes+b.cost > maxBirthBytes:
 		return fmt.Errorf("the births of all nodes take more than %d MiB", maxBirthBytes>>20)

@@ -180,7 +180,7 @@ func (h *Host) receiveBirth(n *node, a address, unreadable error, now Time) erro
 	}
 	b, stored, err := newBirth(&h.parsed)
 	if err == nil {
-		err = h.admit(n, b)
+		err = h.admit(n, device, b)
 	}
 	if err == nil {
 		err = h.current.translate(&h.parsed, b)
