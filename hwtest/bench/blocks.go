@@ -38,7 +38,8 @@ func benchBlocks(b *bench) {
 func measureIntake(b *bench, messages []rig.Message, readings int) intake {
 	broker := rig.StartBroker(b)
 	device := rig.Dial(b, broker.URL())
-	agent := rig.NewAgent(b, nineSchema, "upstream.interval=1d").On(broker).Start()
+	// In the low tier the Parquet pass waits, so it can be measured apart. The view's priority keeps it refreshed.
+	agent := rig.NewAgent(b, nineSchema, "upstream.interval=1d").On(broker).SetBattery(20).Start()
 	// The first reading of each device makes the view due. That is not what is measured.
 	const settled = 200
 	rig.Must(b, device.Send(slices.Values(messages[:settled])))
@@ -54,6 +55,9 @@ func measureIntake(b *bench, messages []rig.Message, readings int) intake {
 	}
 	agent.WaitRows("readings", readings)
 	taken, brokerAfter := cpuSoFar(b, agent.Process), cpuSoFar(b, broker.Process)
+	if compacted(agent) {
+		b.Fatalf("the Parquet pass did not wait")
+	}
 	agent.Sync()
 	synced := cpuSoFar(b, agent.Process)
 	rig.SameRows(b, "synced rows", "*", "(SELECT count(*), count(DISTINCT (device, seq)) FROM "+agent.Synced("readings")+")",

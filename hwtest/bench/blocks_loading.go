@@ -24,7 +24,7 @@ const (
   pressure DOUBLE, battery_volts DOUBLE, rssi BIGINT, status TEXT, fw TEXT
 ) WITH (topic = 'sensors/+/env');`
 	nineSchema = nineStream + `
-CREATE MATERIALIZED VIEW summary AS
+CREATE MATERIALIZED VIEW summary WITH (priority = 'high') AS
   SELECT device, count(*) AS n, avg(temp) AS mean, min(temp) AS low, max(temp) AS high FROM readings GROUP BY device
   REFRESH WHEN CHANGE(mean) > 5;
 CREATE ALERT hot ON readings PER device WHEN temp > 80 PUBLISH TO 'alerts/{device}';`
@@ -172,9 +172,16 @@ func benchDeciding(b *bench) {
 				decide()
 			}
 		}) / (repeats * blocks)
+		read := fastest(30, func() {
+			for i := range repeats * blocks {
+				_, err := l.decoder.Summarize(l.messages[i%blocks])
+				rig.Must(b, err)
+			}
+		}) / (repeats * blocks)
 		fromRows := fastest(30, func() { l.decode(func(batch *row.Batch) { pending.AddRows("readings", batch); decide() }) }) / blocks
 		decoded := newLoader(b, nil, 1000, plain).nanosPerRow() * 1000
 		b.figure(encoding+": deciding from summaries", summarised, "ns a block")
+		b.figure("  of which checking and reading them", read, "ns a block")
 		b.figure("  deciding from the needed columns", fromRows, "ns a block")
 		b.figure("  decoding the block", decoded, "ns a block")
 		if plain {
