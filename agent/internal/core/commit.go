@@ -89,7 +89,9 @@ func (c *Core) saveState() {
 		}
 	}
 	c.saveIntake()
+	c.sparkplug.save()
 	c.saveAlerts()
+	c.saveConstraints()
 	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)
 		s.gate.recent.save(c.store)

@@ -84,6 +84,8 @@ type Core struct {
 	commits  commits
 	storage  storage
 	upstream upstream
+
+	sparkplug sparkplugIntake
 }
 
 // New recovers the state that env.Store holds, under env.Catalog.
@@ -97,7 +99,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.prepareIntake} {
+	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openSparkplug} {
 		if err := open(); err != nil {
 			return nil, err
 		}
@@ -126,6 +128,7 @@ func (c *Core) Settle() {
 		return
 	}
 	c.tickAlerts()
+	c.sparkplug.tick()
 	for _, s := range c.sources {
 		c.planPulls(s)
 	}
@@ -182,7 +185,7 @@ func (c *Core) reached(t time.Duration) bool {
 }
 
 func (c *Core) moment() alert.Moment {
-	return alert.Moment{Wall: c.now.Wall, Mono: c.now.Mono, Listened: c.intake.listened}
+	return alert.Moment{Wall: c.now.Wall, Trusted: c.now.Trusted, Mono: c.now.Mono, Listened: c.intake.listened}
 }
 
 // monoOf places a stored wall time on the monotonic clock. A wall clock that has

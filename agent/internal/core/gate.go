@@ -17,6 +17,8 @@ const (
 	undecodedBlock
 	// audited marks a message whose bad values have been counted.
 	audited
+	// regular keeps payload.Message.Regular, so that a later read can stop early.
+	regular
 )
 
 // A stream converts every field of one message a second on arrival, or of a short burst,
@@ -50,6 +52,7 @@ func (c *Core) prepareIntake() (err error) {
 		s.def.Where.MarkColumns(g.needs)
 		c.markAlertColumns(s, g.needs)
 		c.markViewColumns(s, g.needs)
+		s.constraints.markColumns(g.needs)
 		if len(s.def.Unique) > 0 && g.recent == nil {
 			g.recent = c.openRecentKeys(s)
 		}
@@ -83,6 +86,7 @@ func (c *Core) receiveRows(s *source, m payload.Message, arrival alert.Arrival) 
 		g.rows.Truncate(before)
 		return c.receiveWhole(s, m, arrival)
 	}
+	m.Regular = g.summarizer.Regular()
 	c.record(s, m, int64(g.rows.Len()-before), 0)
 	c.gathered(s, arrival)
 	return nil
@@ -99,6 +103,7 @@ func (c *Core) receiveWhole(s *source, m payload.Message, arrival alert.Arrival)
 		rows = fresh
 		c.recordRows(s, rows)
 	} else {
+		m.Regular = g.decoder.Regular()
 		c.record(s, m, int64(rows.Len()), audited)
 	}
 	g.take(rows)
@@ -150,6 +155,7 @@ func (c *Core) gathered(s *source, arrival alert.Arrival) {
 	for len(g.arrivals) < g.rows.Len() {
 		g.arrivals = append(g.arrivals, arrival)
 	}
+	s.constraints.gathered(g.rows.Len())
 	if g.rows.Len() >= row.BatchRows || c.eager() {
 		c.flush(s)
 	}
@@ -182,12 +188,13 @@ func (c *Core) receiveBlock(s *source, m payload.Message, arrival alert.Arrival)
 		return c.hold(s, m, block, arrival)
 	}
 	c.flush(s)
-	if distrusted || c.eager() || s.needsRows(summary) || c.alertsNeedRows(s, summary) {
+	if distrusted || c.eager() || s.needsRows(summary) || c.alertsNeedRows(s, summary) || s.constraints.needRows(summary) {
 		s.counts.blocksDecoded++
 		return c.receiveRows(s, m, arrival)
 	}
 	c.record(s, m, summary.Rows, undecodedBlock)
 	c.alertOnSummary(s, summary, arrival)
+	c.checkSummary(s, summary)
 	c.boundSummary(s, summary)
 	return nil
 }
@@ -210,6 +217,9 @@ func (c *Core) record(s *source, m payload.Message, rows int64, flags uint8) {
 	if m.ClockTrusted {
 		flags |= clockTrusted
 	}
+	if m.Regular {
+		flags |= regular
+	}
 	c.store.Append(deltastore.Record{
 		Kind: deltastore.KindMessage, Source: s.current().id, Flags: flags,
 		Arrival: m.Arrival, Topic: m.Topic, Payload: m.Payload,
@@ -231,6 +241,7 @@ func (c *Core) flush(s *source) {
 		return
 	}
 	c.alertOnRows(s, g.rows, g.arrivals)
+	c.checkRows(s, g.rows)
 	c.showRows(s, g.rows, g.arrivals[0].Mono)
 	if g.rows.Len() > 2*row.BatchRows {
 		g.rows, g.arrivals = row.NewBatch(s.def.Columns), nil // Gives a huge message's memory back.

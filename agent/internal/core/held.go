@@ -94,7 +94,8 @@ func (c *Core) hold(s *source, m payload.Message, block *payload.Block, arrival 
 	}
 	c.flush(s)
 	h := c.addHeld(s, heldKey(s, m.Topic, block.Boot, block.Seq), m, block)
-	if h.observed = !h.doubtful && !c.eager() && !c.alertsNeedRows(s, &h.summary); h.observed {
+	if h.observed = !h.doubtful && !c.eager() && !c.alertsNeedRows(s, &h.summary) && !s.constraints.needRows(&h.summary); h.observed {
+		c.hearHeld(s, &h.summary)
 		c.alertOnSummary(s, &h.summary, arrival)
 	}
 	if !h.observed || len(s.held.blocks) > easyHeldBlocks {
@@ -133,7 +134,8 @@ func (c *Core) deliver(s *source, h *heldBlock, m payload.Message, arrival alert
 	if !same {
 		c.distrust(s, m.Topic, "a pulled block does not have the summary that was sent ahead of it")
 	}
-	if block, err := s.gate.summarizer.Summarize(m); err == nil && same && h.observed && !s.needsRows(&block.Summary) {
+	if block, err := s.gate.summarizer.Summarize(m); err == nil && same && h.observed && !s.needsRows(&block.Summary) && !s.constraints.needRows(&block.Summary) {
+		c.checkSummary(s, &block.Summary)
 		c.record(s, m, h.summary.Rows, undecodedBlock)
 		return nil
 	}

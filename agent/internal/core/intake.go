@@ -60,7 +60,7 @@ func (c *Core) Filters() []string {
 			filters = append(filters, s.filter)
 		}
 	}
-	return filters
+	return append(filters, c.sparkplug.filters...)
 }
 
 // SetSubscribed says whether messages can arrive, and if not, why.
@@ -99,14 +99,14 @@ func (c *Core) Receive(m *mqtt.Message) {
 			c.receiveOn(s, m)
 		}
 	}
-	if !matched {
+	if !c.sparkplug.receive(m, matched, repeat) && !matched {
 		c.intake.unmatched++
 	}
 }
 
 func (c *Core) receiveOn(s *source, m *mqtt.Message) {
 	s.counts.messages++
-	s.counts.lastMessage = c.now.Wall
+	s.counts.lastMessage, s.constraints.topic = c.now.Wall, m.Topic
 	if m.QoS == 0 {
 		s.counts.qos0++
 	}
@@ -116,6 +116,8 @@ func (c *Core) receiveOn(s *source, m *mqtt.Message) {
 	switch {
 	case m.Oversize > 0:
 		err = fmt.Errorf("the message has %d bytes, and mqtt.max_message_size is %d", m.Oversize, c.env.Config.MQTT.MaxMessageSize)
+	case s.isSparkplug():
+		c.sparkplug.takers = append(c.sparkplug.takers, s)
 	case s.isTable():
 		err = c.receiveTableRows(s, message)
 	case payload.IsBlock(m.Payload):

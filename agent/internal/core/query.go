@@ -17,6 +17,7 @@ type snapshot struct {
 	cut     uint64
 	targets map[*view]contents
 	tables  map[string]iter.Seq[*row.Batch]
+	unseen  *unseenRows
 }
 
 func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, error) {
@@ -38,6 +39,7 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 		_ = c.Commit()
 	}
 	now, seen := c.now.Wall, c.snapshot(bound, q.Inputs())
+	seen.unseen = c.watchUnseen(bound, views, sources)
 	result := &report.Result{Columns: bound.Schema(), Exact: true, AsOf: now}
 	for _, v := range views {
 		if err := c.prepare(j, v, seen.targets[v], fresh, result); err != nil {
@@ -64,6 +66,9 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 			pending[v.def.Name] = v.pending
 		}
 		impact.Annotate(bound, pending, result, now)
+	}
+	if err := c.annotateUnseen(j, seen.unseen, views, result, now); err != nil {
+		return nil, err
 	}
 	return result, nil
 }
@@ -119,6 +124,7 @@ func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error 
 		if err := q.Push(input.Relation, b); err != nil {
 			return err
 		}
+		seen.unseen.push(input.Relation, b)
 		if q.Satisfied() {
 			return errEnough
 		}
@@ -128,7 +134,7 @@ func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error 
 	if v := c.findView(input.Relation); v != nil {
 		rows = v.state.Rows()
 	} else if s := findSource(c.sources, input.Relation); rows == nil {
-		return c.newReader(s, s.current(), input.Needs).read(j, 0, seen.cut, push)
+		return c.newReader(s, s.current(), seen.unseen.needs(input)).read(j, 0, seen.cut, push)
 	}
 	for b := range pausing(j, rows) {
 		if err := push(b); err != nil {

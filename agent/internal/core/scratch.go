@@ -69,5 +69,5 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 			c.adopt(v, v.contents)
 		}
 	}
-	return c.prepareIntake()
+	return errors.Join(c.openConstraints(), c.prepareIntake())
 }

@@ -38,6 +38,8 @@ type source struct {
 	families []*family
 	gate     gate
 	held     heldBlocks
+
+	constraints constraints
 }
 
 // version is one definition of a source. A record is always decoded by the version that accepted it.
@@ -62,6 +64,8 @@ type sourceCounts struct {
 	lostRows, falseSummaries                     int64
 	// auditedThrough is a log position before which every bad value has been counted.
 	auditedThrough int64
+	// messagesMissed counts gaps in Sparkplug's seq.
+	messagesMissed int64
 }
 
 func (n *sourceCounts) fields() []*int64 {
@@ -69,6 +73,7 @@ func (n *sourceCounts) fields() []*int64 {
 		&n.messages, &n.rows, &n.bytes, &n.rejected, &n.qos0, &n.repeats, &n.badValues, &n.badTimes,
 		&n.blocks, &n.blocksDecoded, &n.blocksMissed, &n.decodedThrough, &n.lastMessage,
 		&n.exportedThrough, &n.exportedRows, &n.exportedBytes, &n.lostRows, &n.falseSummaries, &n.auditedThrough,
+		&n.messagesMissed,
 	}
 }
 

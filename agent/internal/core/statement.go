@@ -119,6 +119,7 @@ func (c *Core) appendToStream(s *source, rows *row.Batch) {
 	rows = c.dropRepeats(s, rows)
 	c.recordRows(s, rows)
 	s.gate.take(rows)
+	s.constraints.topic = ""
 	c.gathered(s, alert.Arrival{Moment: c.moment()})
 	c.flush(s)
 }

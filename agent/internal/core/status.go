@@ -32,6 +32,7 @@ func (c *Core) Status() *report.Status {
 		},
 		Rejects: slices.Clone(c.intake.rejects),
 	}
+	status.Constraints = c.constraintStatus()
 	_, spooled := c.spool.Pending()
 	status.Store.Bytes += spooled
 	if err := c.intake.brokerErr; err != nil {
@@ -46,7 +47,7 @@ func (c *Core) Status() *report.Status {
 				Rows: int64(s.table.Len()), Messages: s.committed.messages, Rejected: s.committed.rejected, LastError: s.problem,
 			}
 		} else {
-			status.Streams[s.def.Name] = s.committed.status(s.held.rows)
+			status.Streams[s.def.Name] = s.committed.status(s.held.rows, c.sparkplug.waiting(s))
 		}
 	}
 	for _, v := range c.views {
@@ -55,10 +56,11 @@ func (c *Core) Status() *report.Status {
 	return status
 }
 
-func (n *sourceCounts) status(heldRows int64) report.StreamStatus {
+func (n *sourceCounts) status(heldRows, waitingRows int64) report.StreamStatus {
 	return report.StreamStatus{
 		Messages: n.messages, Rows: n.rows, Rejected: n.rejected, QoS0: n.qos0, Repeats: n.repeats,
 		Blocks: n.blocks, BlocksDecoded: n.blocksDecoded, BlocksMissed: n.blocksMissed,
+		MessagesMissed: n.messagesMissed, WaitingRows: waitingRows,
 		HeldRows: heldRows, LostRows: n.lostRows, FalseSummaries: n.falseSummaries,
 		BadValues: n.badValues, BadTimes: n.badTimes, LastMessage: timeIf(n.messages > 0, n.lastMessage),
 	}
