@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"unicode/utf8"
@@ -98,7 +99,13 @@ func (c *Column) Announced() Contents {
 func (c *Column) HoldsBounds(pos, count int) bool {
 	var it Item
 	least, greatest := false, false
+	floats := c.Min.Kind == Float && c.Max.Kind == Float
 	for ; count > 0 && (!least || !greatest); count-- {
+		if floats && c.Data[pos] == doubleByte {
+			x := math.Float64frombits(binary.BigEndian.Uint64(c.Data[pos+1:]))
+			least, greatest, pos = least || x == c.Min.Float, greatest || x == c.Max.Float, pos+9
+			continue
+		}
 		pos, _ = it.ReadWhole(c.Data, pos, 0)
 		least, greatest = least || sameValue(&it, &c.Min), greatest || sameValue(&it, &c.Max)
 	}

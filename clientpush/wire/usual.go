@@ -19,6 +19,7 @@ const (
 	bytesHead    = 0x40
 	textHead     = 0x60
 	nullByte     = 0xf6
+	doubleByte   = 0xfb
 	columnByte   = 0x87
 )
 
@@ -87,7 +88,7 @@ func (u *usual) string(major byte) []byte {
 // scalar sets an Item that is zero.
 func (u *usual) scalar(it *Item) {
 	switch first := u.peek(); {
-	case first == 0xfb && u.pos+9 <= len(u.data):
+	case first == doubleByte && u.pos+9 <= len(u.data):
 		it.Kind, it.Width, it.Float = Float, 8, math.Float64frombits(binary.BigEndian.Uint64(u.data[u.pos+1:]))
 		u.pos += 9
 	case first < bytesHead:

@@ -72,7 +72,7 @@ func (s *sheet) findHeader(text string) (header []cell, rows [][]cell) {
 	for _, separator := range candidates {
 		var all [][]cell
 		for fields, err := range records(text, 1, separator) {
-			if err == nil && !(filled(fields) == 1 && isComment(fields)) {
+			if err == nil && (filled(fields) > 1 || !isComment(fields)) {
 				all = append(all, slices.Clone(fields))
 			}
 		}

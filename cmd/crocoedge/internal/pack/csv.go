@@ -31,9 +31,7 @@ func (p *Packer) AddCSV(ctx context.Context, c CSV) error {
 		template = "{topic}"
 	}
 	placeholder := regexp.MustCompile(`\{[^{}]*\}`)
-	for _, name := range placeholder.FindAllString(template, -1) {
-		asText = append(asText, name)
-	}
+	asText = append(asText, placeholder.FindAllString(template, -1)...)
 	columns, batch, err := tablefile.Detect(c.File, asText)
 	if err != nil {
 		return err
