@@ -39,6 +39,8 @@ lint:
 	$(GO) vet -tags integration ./...
 	GOARCH=arm $(GO) vet ./...
 	. ./.ci/tools && golangci-lint run
+	gcc -std=c99 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror -fanalyzer -c -o /dev/null clientpush/c/src/crocoedge.c
+	. ./.ci/tools && cd clientpush/micropython && ruff check --no-cache && ruff format --no-cache --check && mypy .
 
 # These two need real brokers, DuckDB, qemu-user and the public data sets: see docs/testing.md.
 integration: build dist
