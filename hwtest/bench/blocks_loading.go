@@ -100,8 +100,18 @@ func (l *loader) decode(use func(*row.Batch)) {
 	}
 }
 
-func (l *loader) nanosPerRow() float64 {
-	return fastest(30, func() { l.decode(func(*row.Batch) {}) }) / loadedRows
+func (l *loader) discard() { l.decode(func(*row.Batch) {}) }
+
+func (l *loader) nanosPerRow() float64 { return fastest(30, l.discard) / loadedRows }
+
+// speedOver times two loaders in turn, so that a busy spell on the machine slows both, and takes the median ratio.
+func (l *loader) speedOver(other *loader) float64 {
+	ratios := make([]float64, 21)
+	for i := range ratios {
+		ratios[i] = fastest(2, other.discard) / fastest(2, l.discard)
+	}
+	slices.Sort(ratios)
+	return ratios[len(ratios)/2]
 }
 
 func (l *loader) rows() (encoded []byte) {
@@ -123,8 +133,8 @@ func needing(b *bench, names ...string) (needs []bool) {
 func benchLoading(b *bench) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	wanted := []string{"ts", "temp", "humidity", "status", "pressure", "rssi"}
-	full := newLoader(b, needing(b, nineFields...), 0, false).nanosPerRow()
-	b.figure("full JSON", full, "ns a row")
+	full := newLoader(b, needing(b, nineFields...), 0, false)
+	b.figure("full JSON", full.nanosPerRow(), "ns a row")
 	for _, count := range []int{2, 3, 6} {
 		needs := needing(b, wanted[:count]...)
 		partial, split, plain := newLoader(b, needs, 0, false), newLoader(b, needs, 1000, false), newLoader(b, needs, 1000, true)
@@ -136,7 +146,7 @@ func benchLoading(b *bench) {
 			loader *loader
 			target float64
 		}{{"partial JSON", partial, 2.5}, {"split", split, 20}, {"split, encoding 0", plain, 0}} {
-			name, times := fmt.Sprintf("%d of 9, %s", count, c.name), full/c.loader.nanosPerRow()
+			name, times := fmt.Sprintf("%d of 9, %s", count, c.name), c.loader.speedOver(full)
 			if count == 2 && c.target > 0 {
 				b.atLeast(name, times, c.target, "× faster")
 			} else {
