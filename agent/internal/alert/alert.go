@@ -8,6 +8,7 @@ package alert
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"math"
 	"time"
@@ -19,6 +20,9 @@ import (
 // MaxKeys bounds a group's memory. Past it, a new key is remembered only if it meets WHEN or is expected.
 const MaxKeys = 50_000
 
+// hardMaxKeys is where even a key that meets WHEN is turned away.
+const hardMaxKeys = 2 * MaxKeys
+
 // Never is the deadline when no timer is running.
 const Never = time.Duration(math.MaxInt64)
 
@@ -26,7 +30,9 @@ const Never = time.Duration(math.MaxInt64)
 type Moment struct {
 	// Wall is in microseconds since 1970.
 	Wall int64
-	Mono time.Duration
+	// Trusted means that the wall clock has been set.
+	Trusted bool
+	Mono    time.Duration
 	// Listened is for how long, over the store's life, the agent has been subscribed.
 	Listened time.Duration
 }
@@ -70,6 +76,8 @@ type Env struct {
 	Table func(name string, needs []bool) iter.Seq[*row.Batch]
 	// Emit gets each change of state.
 	Emit func(*Alert, Change)
+	// Warn, if set, is told when an alert begins to turn keys away.
+	Warn func(alert, problem string)
 	// Passive leaves changes of an EXPECT set for the next Set that is not.
 	Passive bool
 }
@@ -163,12 +171,27 @@ type Status struct {
 func (s *Set) Status(yield func(string, Status) bool) {
 	for _, g := range s.groups {
 		holding, firing := g.counts()
-		problem := cmp.Or(g.problem, g.input.problem(), g.expected.problem())
+		problem := cmp.Or(g.crowding, g.problem, g.input.problem(), g.expected.problem())
 		for _, a := range g.members {
 			if !yield(a.def.Name, Status{int64(len(g.keys)), holding[a.rank], firing[a.clearRank], problem}) {
 				return
 			}
 		}
+	}
+}
+
+var (
+	crowded = fmt.Sprintf("more than %d keys: a new one is watched only once it meets WHEN", MaxKeys)
+	full    = fmt.Sprintf("the limit of %d keys is reached: a new one is not watched, even if it meets WHEN", hardMaxKeys)
+)
+
+// turnAway records and reports why a key is not watched, unless that or worse is known.
+func (s *Set) turnAway(def *catalog.Alert, known *string, problem string) {
+	if *known == problem || *known == full {
+		return
+	}
+	if *known = problem; s.env.Warn != nil {
+		s.env.Warn(def.Name, problem)
 	}
 }
 

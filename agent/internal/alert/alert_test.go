@@ -1,7 +1,6 @@
 package alert_test
 
 import (
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -146,19 +145,10 @@ func TestAGroupStoresOneSmallRecordAKey(t *testing.T) {
 	}
 }
 
-func TestReadsTheFirstLayoutAndRefusesALaterOne(t *testing.T) {
-	schema, s := load(t, "CREATE ALERT Hot ON s PER id WHEN temp > 5 PUBLISH TO 'a';"), newSite()
-	s.store["alert/hot"] = []byte(`s silent=false "id" text`)
-	firing := binary.AppendVarint(binary.AppendVarint(row.AppendValues([]byte{2}, []row.Value{row.TextValue("x")}), 10*row.Second), 0)
-	s.store["k/hot\x00"+string(row.AppendKey(nil, row.TextValue("x")))] = firing
-	must(t, s.open(schema.Alerts, at(20)))
-	s.Stream("s").Observe(oneRow(schema, 5, 0))
-	s.Stream("s").Observe(oneRow(schema, 20, 1))
-	if got := s.published["Hot"]; len(got) != 1 || !strings.Contains(got[0], "false [1") {
-		t.Errorf("got %q, want the row that is not late to resolve the key", got)
-	}
-	s.store["alert/#later"] = []byte{3}
-	if err := s.open(schema.Alerts, at(30)); err == nil || !strings.Contains(err.Error(), "format version 3") {
+func TestRefusesALaterLayout(t *testing.T) {
+	s := newSite()
+	s.store["alert/#later"] = []byte{4}
+	if err := s.open(nil, at(30)); err == nil || !strings.Contains(err.Error(), "format version 4") {
 		t.Errorf("got %v, want the version refused", err)
 	}
 }

@@ -1,7 +1,6 @@
 package alert
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -28,9 +27,10 @@ type group struct {
 	expected    *expected
 	shown       []int
 
-	keys    map[string]*key
-	waits   queue[*wait]
-	problem string
+	keys  map[string]*key
+	waits queue[*wait]
+	// crowding says why keys are turned away, and problem what else last went wrong.
+	crowding, problem string
 }
 
 // key is the state of every member for one value of PER.
@@ -47,10 +47,9 @@ type key struct {
 // lane is members that have seen the same rows of a key. Each is quiet, in a wait, or firing.
 type lane struct {
 	key *key
-	// newest is the greatest event time seen.
-	newest int64
-	quiet  ranks
-	waits  []*wait
+	progress
+	quiet ranks
+	waits []*wait
 	// firing is by clearRank.
 	firing ranks
 }
@@ -101,9 +100,10 @@ func (g *group) admit(b *row.Batch, i int, urgent bool) *key {
 	case g.expected != nil:
 		return nil
 	case len(g.keys) >= MaxKeys && !urgent:
-		if g.problem == "" {
-			g.problem = fmt.Sprintf("more than %d keys: a new one is watched only once it meets WHEN", MaxKeys)
-		}
+		g.set.turnAway(g.def, &g.crowding, crowded)
+		return nil
+	case len(g.keys) >= hardMaxKeys:
+		g.set.turnAway(g.def, &g.crowding, full)
 		return nil
 	default:
 		k = g.addKey(string(id), pick(b, i, g.def.Per))
@@ -114,7 +114,7 @@ func (g *group) admit(b *row.Batch, i int, urgent bool) *key {
 
 func (g *group) addKey(id string, values []row.Value) *key {
 	k := &key{group: g, id: id, values: values}
-	k.lanes = []*lane{{key: k, newest: math.MinInt64, quiet: ranks{g.everyone()}}}
+	k.lanes = []*lane{{key: k, progress: progress{newest: math.MinInt64, reached: math.MinInt64}, quiet: ranks{g.everyone()}}}
 	g.keys[id] = k
 	return k
 }
@@ -129,7 +129,7 @@ func (k *key) touch() {
 func (k *key) mergeLanes() {
 	for i := len(k.lanes) - 1; i >= 0 && len(k.lanes) > 1; i-- {
 		l := k.lanes[i]
-		if at := slices.IndexFunc(k.lanes[:i], func(other *lane) bool { return other.newest == l.newest }); at >= 0 {
+		if at := slices.IndexFunc(k.lanes[:i], func(other *lane) bool { return other.progress == l.progress }); at >= 0 {
 			into := k.lanes[at]
 			into.quiet.add(l.quiet...)
 			into.firing.add(l.firing...)

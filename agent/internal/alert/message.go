@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
 
 // maxLevelBytes keeps a device's long text from making a topic that the broker refuses.
@@ -16,8 +17,24 @@ const maxLevelBytes = 256
 // PayloadPrefix is how every alert of a store begins, so that the agent can tell its own publications.
 func PayloadPrefix(storeID string) string { return `{"id":"` + storeID + "-" }
 
-// Topic returns the topic that a change is published to.
-func (a *Alert) Topic(c Change, gateway string) string { return FillTopic(a.def.Topic, c.Key, gateway) }
+// FillTopic returns a PUBLISH TO topic with values and the gateway's name in its placeholders.
+func FillTopic(parts []catalog.TopicPart, values []row.Value, gateway string) string {
+	var topic strings.Builder
+	for _, part := range parts {
+		switch {
+		case part.Text != "":
+			topic.WriteString(part.Text)
+		case part.Gateway:
+			writeLevel(&topic, gateway)
+		default:
+			writeLevel(&topic, values[part.Key].String())
+		}
+	}
+	if topic.Len() == 0 {
+		return "%00" // MQTT has no empty topic.
+	}
+	return topic.String()
+}
 
 // TopicLevel returns a value as it is spelled in a topic.
 func TopicLevel(value string) string {

@@ -83,6 +83,7 @@ func (m *model) observe(b *row.Batch, arrivals []alert.Arrival) {
 			}
 		case when(i).True() && m.def.For == nil:
 			m.emit(id, k, true, m.evidence(b, i), ts, now)
+		case when(i).True() && late && !k.holding && !hold(i).IsNull() && hold(i).Span().Length() > 0:
 		case when(i).True() && !hold(i).IsNull():
 			k.evidence, k.length = m.evidence(b, i), hold(i).Span().Length()
 			m.hold(id, k, ts, now)

@@ -10,8 +10,8 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
-// rosterVersion is a roster's first byte. The first layout had none, and starts with a stream's name.
-const rosterVersion = 2
+// rosterVersion is a roster's first byte.
+const rosterVersion = 3
 
 // roster returns the stored form of a group: what its keys mean, and who has each rank.
 func (g *group) roster() []byte {
@@ -24,8 +24,8 @@ func (g *group) roster() []byte {
 
 // savedGroup is a stored roster, and the groups that now have its members.
 type savedGroup struct {
-	lone, current bool
-	heirs         []*heir
+	current bool
+	heirs   []*heir
 }
 
 // heir is a group that takes over some members of a saved one.
@@ -99,7 +99,7 @@ func (s *Set) exchangeRosters() (map[string]savedGroup, error) {
 	}
 	for name, stored := range s.env.Store.Each(s.env.GroupPrefix) {
 		id := name[len(s.env.GroupPrefix):]
-		from, err := readRoster(id, stored, byName)
+		from, err := readRoster(stored, byName)
 		if err != nil {
 			return nil, fmt.Errorf("the store's alerts (%s): %w", name, err)
 		}
@@ -114,8 +114,8 @@ func (s *Set) exchangeRosters() (map[string]savedGroup, error) {
 	return saved, nil
 }
 
-func readRoster(id string, stored []byte, byName map[string]*Alert) (savedGroup, error) {
-	from, heirs := savedGroup{lone: !strings.HasPrefix(id, "#")}, map[*group]*heir{}
+func readRoster(stored []byte, byName map[string]*Alert) (savedGroup, error) {
+	from, heirs := savedGroup{}, map[*group]*heir{}
 	add := func(shape, name string, rank, clearRank int32) {
 		a := byName[name]
 		if a == nil || a.group.shape != shape {
@@ -128,13 +128,9 @@ func readRoster(id string, stored []byte, byName map[string]*Alert) (savedGroup,
 		heirs[a.group].ranks.add(rank, a.rank)
 		heirs[a.group].clearRanks.add(clearRank, a.clearRank)
 	}
-	if from.lone {
-		add(string(stored), id, 0, 0)
-		return from, nil
-	}
 	r := row.Reader{Rest: stored}
-	if version := r.Byte(); version > rosterVersion {
-		return from, fmt.Errorf("they have format version %d, and this release reads up to %d", version, rosterVersion)
+	if version := r.Byte(); version != rosterVersion {
+		return from, fmt.Errorf("they have format version %d, and this release reads only %d", version, rosterVersion)
 	}
 	shape := r.Text()
 	for rank := range r.Count() {
@@ -144,11 +140,8 @@ func readRoster(id string, stored []byte, byName map[string]*Alert) (savedGroup,
 }
 
 func (from savedGroup) bequeath(id string, stored []byte, now Moment) error {
-	r, read := row.Reader{Rest: stored}, readKey
-	if from.lone {
-		read = readLoneKey
-	}
-	values, lanes := read(&r, from.heirs[0].silent(), now)
+	r := row.Reader{Rest: stored}
+	values, lanes := readKey(&r, from.heirs[0].silent(), now)
 	if r.Err != nil {
 		return fmt.Errorf("alert %s: %w", from.heirs[0].def.Name, r.Err)
 	}
@@ -172,7 +165,7 @@ func (from savedGroup) bequeath(id string, stored []byte, now Moment) error {
 }
 
 func (h *heir) inherit(k *key, saved savedLane) {
-	l := &lane{key: k, newest: saved.newest, quiet: h.ranks.apply(saved.quiet), firing: h.clearRanks.apply(saved.firing)}
+	l := &lane{key: k, progress: saved.progress, quiet: h.ranks.apply(saved.quiet), firing: h.clearRanks.apply(saved.firing)}
 	k.lanes = append(k.lanes, l)
 	for _, old := range saved.waits {
 		w := &old.wait

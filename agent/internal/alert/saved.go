@@ -3,7 +3,6 @@ package alert
 import (
 	"encoding/binary"
 	"iter"
-	"math"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -34,7 +33,7 @@ func (s *Set) Save(now Moment) {
 func (k *key) append(to []byte, now Moment) []byte {
 	to = binary.AppendUvarint(row.AppendValues(to, k.values), uint64(len(k.lanes)))
 	for _, l := range k.lanes {
-		to = l.firing.append(l.quiet.append(binary.AppendVarint(to, l.newest)))
+		to = l.firing.append(l.quiet.append(l.progress.append(to)))
 		to = binary.AppendUvarint(to, uint64(len(l.waits)))
 		for _, w := range l.waits {
 			if to = w.members.append(to); k.group.silent() {
@@ -45,6 +44,17 @@ func (k *key) append(to []byte, now Moment) []byte {
 		}
 	}
 	return to
+}
+
+func (p progress) append(to []byte) []byte {
+	return appendFlag(binary.AppendVarint(binary.AppendVarint(to, p.newest), p.reached), p.steady)
+}
+
+func appendFlag(to []byte, flag bool) []byte {
+	if flag {
+		return append(to, 1)
+	}
+	return append(to, 0)
 }
 
 func (g *group) appendHold(to []byte, w *wait, now Moment) []byte {
@@ -87,7 +97,7 @@ func readRanks(r *row.Reader) (s ranks) {
 
 // savedLane is a lane as it was stored, under the ranks of that time.
 type savedLane struct {
-	newest        int64
+	progress
 	quiet, firing ranks
 	waits         []savedWait
 }
@@ -100,7 +110,7 @@ type savedWait struct {
 func readKey(r *row.Reader, silent bool, now Moment) (values []row.Value, lanes []savedLane) {
 	values = r.Values()
 	for range r.Count() {
-		l := savedLane{newest: r.Varint(), quiet: readRanks(r), firing: readRanks(r)}
+		l := savedLane{progress: progress{r.Varint(), r.Varint(), r.Byte() != 0}, quiet: readRanks(r), firing: readRanks(r)}
 		for range r.Count() {
 			w := savedWait{wait: wait{members: readRanks(r)}}
 			if silent {
@@ -128,26 +138,4 @@ func (w *savedWait) readHold(r *row.Reader, now Moment) {
 	away, left := bounded(now.Wall-r.Varint()), time.Duration(r.Varint())
 	w.began, w.notBefore = now.Mono-min(w.length-left+away, bounded(longestHold)), now.Mono+restartGrace
 	w.evidenceNames, w.evidence = r.Text(), r.Values()
-}
-
-// readLoneKey reads the first layout, in which each alert had its own keys.
-func readLoneKey(r *row.Reader, silent bool, now Moment) ([]row.Value, []savedLane) {
-	const holding, firing = 1, 2
-	phase, values, l := r.Byte(), r.Values(), savedLane{newest: r.Varint()}
-	w := savedWait{wait: wait{members: ranks{only(0)}, began: time.Duration(r.Varint())}}
-	if silent {
-		l.newest = math.MinInt64
-	}
-	switch {
-	case phase == firing:
-		l.firing = w.members
-	case phase == holding:
-		w.readHold(r, now)
-		fallthrough
-	case silent:
-		l.waits = []savedWait{w}
-	default:
-		l.quiet = w.members
-	}
-	return values, []savedLane{l}
 }

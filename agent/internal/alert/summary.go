@@ -53,7 +53,7 @@ func (s *Stream) ObserveSummary(summary *row.Summary, arrival Arrival) {
 			g.hear(k, newest, arrival)
 			g.reschedule()
 		default:
-			k.lanes[0].newest = max(k.lanes[0].newest, newest)
+			k.lanes[0].advance(newest, arrival.Moment)
 		}
 	}
 }

@@ -105,8 +105,7 @@ func (r *reading) takeCleared(firing *ranks) ranks {
 
 // judge moves a lane's members between quiet, holding and firing, each by one step at most.
 func (g *group) judge(l *lane, r *reading) {
-	late := r.time < l.newest
-	l.newest = max(l.newest, r.time)
+	late := l.advance(r.time, r.arrival)
 	starting := l.quiet.take(r.meets)
 	if !late && len(l.firing) > 0 {
 		if cleared := r.takeCleared(&l.firing); len(cleared) > 0 {
@@ -117,8 +116,15 @@ func (g *group) judge(l *lane, r *reading) {
 	for i := len(l.waits) - 1; i >= 0; i-- {
 		g.judgeWait(l.waits[i], r)
 	}
+	if late {
+		// A late row says nothing of the time since, so it fires only the members that need no wait.
+		for rank := range slices.Clone(starting).all() {
+			if g.members[rank].length+r.length > 0 {
+				l.quiet.add(starting.take(only(rank))...)
+			}
+		}
+	}
 	if len(starting) > 0 {
-		// A late row says nothing of the time since, for which there were rows that did not meet WHEN.
 		w := l.addWait(&wait{members: starting, since: l.newest, lastTrue: r.time, began: Never})
 		g.sortByLength(w)
 		g.extend(w, r)

@@ -20,6 +20,9 @@ const (
 func (c *Core) openAlerts() (err error) {
 	c.alerts, err = alert.Open(alert.Env{
 		Store: c.store, GroupPrefix: shapePrefix, KeyPrefix: alertKeyPrefix, Emit: c.publish, Passive: !c.watchful(),
+		Warn: func(name, problem string) {
+			c.env.Log.Warn("an alert leaves keys unwatched", "alert", name, "cause", problem)
+		},
 		Table: func(name string, needs []bool) iter.Seq[*row.Batch] {
 			return findSource(c.sources, name).table.Rows(needs)
 		},
@@ -35,17 +38,20 @@ func (c *Core) openAlerts() (err error) {
 
 func (c *Core) saveAlerts() { c.alerts.Save(c.moment()) }
 
-// publish puts a change in the outbox. It leaves once it is committed with the row that caused it.
 func (c *Core) publish(a *alert.Alert, change alert.Change) {
 	gateway := c.env.Config.Gateway
-	m := deltastore.Outgoing{
-		Topic:   a.Topic(change, gateway),
+	c.enqueue(deltastore.Outgoing{
+		Topic:   alert.FillTopic(a.Definition().Topic, change.Key, gateway),
 		Payload: a.Payload(change, gateway, c.store.ID(), c.store.NextSeq()),
 		Retain:  a.Definition().Retained,
-	}
+	}, change.Seen)
+}
+
+// enqueue puts a message in the outbox. It leaves once it is committed with the rows that caused it.
+func (c *Core) enqueue(m deltastore.Outgoing, wall int64) {
 	if c.env.Published != nil {
 		c.store.Enqueue(replayOutput, m)
-		c.env.Published(m, change.Seen)
+		c.env.Published(m, wall)
 		return
 	}
 	c.store.Enqueue(localOutput, m)

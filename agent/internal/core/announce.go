@@ -81,14 +81,3 @@ func (c *Core) announce(v *view, now int64) {
 	a.cut, a.cutAt = v.cut, now
 	c.store.Set(keyOf(announcedPrefix, v.def.Name), binary.AppendVarint(binary.AppendUvarint(row.AppendString(nil, a.plan), a.cut), a.cutAt))
 }
-
-// enqueue puts a message in the outbox. It leaves once it is committed with the rows that caused it.
-func (c *Core) enqueue(m deltastore.Outgoing, wall int64) {
-	if c.env.Published != nil {
-		c.store.Enqueue(replayOutput, m)
-		c.env.Published(m, wall)
-		return
-	}
-	c.store.Enqueue(localOutput, m)
-	c.CommitWithin(0)
-}
