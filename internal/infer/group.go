@@ -104,7 +104,7 @@ func shareFields(a, b *shape) bool {
 	}
 	shared := 0
 	for _, f := range a.fields {
-		if slices.ContainsFunc(b.fields, func(o *shape) bool { return o.key == f.key && (o.arrays > 0) == (f.arrays > 0) }) && !isTimeName(f.key) {
+		if slices.ContainsFunc(b.fields, func(o *shape) bool { return o.key == f.key && (o.arrays > 0) == (f.arrays > 0) }) && (len(a.fields) == 1 || !isTimeName(f.key)) {
 			shared++
 		}
 	}

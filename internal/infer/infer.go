@@ -1,7 +1,7 @@
 // Package infer proposes a CREATE STREAM for each kind of topic in some traffic.
 //
 // A proposal is valid SQL whatever the devices sent, and its types take every value
-// that was seen. Messages that do not parse in their topic's format stay rejected,
+// that was seen. Messages that are not in their topic's format are set aside,
 // and a comment counts them. No message is kept, and memory is bounded: topics and
 // fields past the limits are left out, which a comment says too.
 package infer

@@ -40,9 +40,9 @@ func messages(pairs ...string) (all []payload.Message) {
 	return all
 }
 
-var admitted = regexp.MustCompile(`so rejected: (\d+)`)
+var admitted = regexp.MustCompile(`to be rejected: (\d+)`)
 
-// propose requires SQL that loads, is safe to print, finds no bad value, and rejects only what it says that it will.
+// propose requires SQL that loads, is safe to print, and reads in full every message that it has not set aside.
 func propose(t *testing.T, filter string, all []payload.Message) (text string, rows, rejected int) {
 	t.Helper()
 	survey := infer.New(filter)
@@ -60,10 +60,8 @@ func propose(t *testing.T, filter string, all []payload.Message) (text string, r
 			if !mqtt.Match(s.Topic, m.Topic) || s.Payload.Format == "sparkplug" {
 				continue
 			}
-			if notes, err := d.Decode(m, batch); err != nil {
+			if notes, err := d.Decode(m, batch); err != nil || notes.BadValues > 0 {
 				rejected++
-			} else if notes.BadValues > 0 {
-				t.Fatalf("%q: %s in\n%s", m.Payload, d.Problem(), text)
 			}
 		}
 		rows += batch.Len()
@@ -73,7 +71,7 @@ func propose(t *testing.T, filter string, all []payload.Message) (text string, r
 		said += must(strconv.Atoi(match[1]))
 	}
 	if rejected > said {
-		t.Fatalf("%d rejected by\n%s", rejected, text)
+		t.Fatalf("%d rejected or misread by\n%s", rejected, text)
 	}
 	return text, rows, rejected
 }
@@ -95,8 +93,8 @@ func TestDeviceCases(t *testing.T) {
 		for _, m := range c.Messages {
 			all = append(all, messages(m.Topic, m.Payload+string(must(hex.DecodeString(m.Hex))))...)
 		}
-		// Only the messages that are malformed on purpose may be rejected.
-		if text, rows, rejected := propose(t, "", all); rejected > c.Rejected || rows < len(c.Expect) {
+		// Only the messages that are malformed on purpose may be rejected or have a bad value.
+		if text, rows, rejected := propose(t, "", all); rejected != c.Rejected || rows < len(c.Expect) {
 			t.Errorf("%s: %d rows and %d rejected by\n%s", c.Name, rows, rejected, text)
 		}
 		together = append(together, all...)
@@ -187,7 +185,7 @@ func TestLimits(t *testing.T) {
 }
 
 func FuzzSurvey(f *testing.F) {
-	for _, seed := range []string{`{"a":[{"b":1}]}`, "1;2,5\n3;x", "m,a=b v=1i 5", `[{"n":"a","v":1}]`, "\xa1\x61v\x82\x01\xc1\x02", "21.5"} {
+	for _, seed := range []string{`{"a":[{"b":1}]}`, "1;2,5\n3;x", "m,a=b v=1i 5", `[{"n":"a","v":1}]`, "\xa1\x61v\x82\x01\xc1\x02", "\x43{\n\x1b", "21.5"} {
 		f.Add("a/b", seed, seed)
 	}
 	f.Fuzz(func(t *testing.T, topic, first, second string) { propose(t, "", messages(topic, first, topic, second)) })

@@ -95,7 +95,7 @@ func (g *group) describe(out *strings.Builder) {
 		fmt.Fprintf(out, "-- Among them: %s, which any format reads.\n", counted(blocks, "block"))
 	}
 	if read < messages {
-		fmt.Fprintf(out, "-- Not valid as %s, and so rejected: %s.\n", formats[g.format], counted(messages-read, "message"))
+		fmt.Fprintf(out, "-- Set aside as not %s, and likely to be rejected: %s.\n", formats[g.format], counted(messages-read, "message"))
 	}
 }
 
@@ -130,7 +130,7 @@ func (g *group) columns(leaves []leaf, commas bool) []column {
 }
 
 func (at leaf) shownExample() string {
-	if !at.has(quoted) {
+	if !at.has(quoted) && !strings.ContainsFunc(at.example, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return at.example
 	}
 	return strconv.QuoteToGraphic(at.example)

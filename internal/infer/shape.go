@@ -133,7 +133,7 @@ func (s *shape) addScalar(p *payload.Part, arrival int64) {
 		s.example = shorten(p.Text)
 	}
 	s.misfits |= ^p.Fits
-	s.traits |= when(p.Form == payload.String, quoted)
+	s.traits |= when(p.Form == payload.String || p.Form == payload.Bytes, quoted)
 	isNumber := p.Fits&(1<<row.Float) != 0
 	if isNumber {
 		s.numbers++

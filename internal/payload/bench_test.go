@@ -63,8 +63,11 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 // BenchmarkPartialLoading loads some of the nine attributes of readings whose values vary, in width too.
 func BenchmarkPartialLoading(b *testing.B) {
 	s := stream("ts TIMESTAMP EVENT TIME, seq BIGINT, temp DOUBLE, humidity DOUBLE, pressure DOUBLE, battery_volts DOUBLE, rssi BIGINT, status TEXT, fw TEXT")
-	for _, numbers := range []string{"fixed", "shortest"} {
-		messages := telemetry(numbers == "fixed")
+	for _, numbers := range []string{"fixed", "shortest", "fixed-reread", "shortest-reread"} {
+		messages := telemetry(strings.HasPrefix(numbers, "fixed"))
+		for i := range messages {
+			messages[i].Regular = strings.HasSuffix(numbers, "reread")
+		}
 		for _, columns := range []string{"", "temp rssi", "ts temp", "ts temp status", "ts seq temp humidity rssi status", strings.Join(s.Columns.Names()[:9], " ")} {
 			needs := make([]bool, len(s.Columns))
 			for name := range strings.FieldsSeq(columns) {

@@ -140,7 +140,7 @@ func (d *Decoder) addColumn(c column, steps []step) {
 // wide as the Spec, and fills only the needed columns. An error means that the
 // message is rejected whole and the batch is as it was. m.Payload is not kept.
 func (d *Decoder) Decode(m Message, into *row.Batch) (Notes, error) {
-	d.begin(m)
+	d.begin(&m)
 	d.into = into
 	before := into.Len()
 	var err error
@@ -164,8 +164,9 @@ func (d *Decoder) Decode(m Message, into *row.Batch) (Notes, error) {
 	return d.notes, err
 }
 
-func (d *Decoder) begin(m Message) {
+func (d *Decoder) begin(m *Message) {
 	d.topic, d.arrival, d.clockTrusted = m.Topic, m.Arrival, m.ClockTrusted
+	d.templates.vouched, d.templates.regular = m.Regular, false
 	d.rows, d.notes, d.problem.fault, d.timeFault = 0, Notes{}, noFault, noFault
 	for i := range d.columns {
 		d.columns[i].ready = false

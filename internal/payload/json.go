@@ -11,9 +11,15 @@ import (
 type jsonSyntax struct{}
 
 func (d *Decoder) decodeJSON(data []byte) error {
-	object, start := trimPadding(data)
+	if d.templates.vouched && d.decodeByTemplate(data) {
+		return nil
+	}
+	object, start := data, 0
+	if data[0] != '{' || data[len(data)-1] != '}' {
+		object, start = trimPadding(data)
+	}
 	plain := d.rootTree == nil && start == 0 && peek(object, 0) == '{' && len(object) <= maxTemplateBytes && bytes.IndexByte(object, '\\') < 0
-	if plain && d.decodeByTemplate(object) {
+	if plain && !d.templates.vouched && d.decodeByTemplate(object) {
 		return nil
 	}
 	err := d.jsonLines(data, (*Decoder).top)

@@ -63,4 +63,7 @@ type Message struct {
 	// Arrival is in microseconds since 1970 UTC.
 	Arrival      int64
 	ClockTrusted bool
+	// Regular may be set if Decoder.Regular said so of this payload. It changes no
+	// result, but lets decoding stop after the last field that is needed.
+	Regular bool
 }

@@ -26,7 +26,7 @@ type Block struct {
 func (d *Decoder) Summarize(m Message) (*Block, error) {
 	b := &d.block
 	defer b.frame.Forget()
-	d.begin(m)
+	d.begin(&m)
 	if err := b.open(m.Payload); err != nil {
 		return nil, err
 	}

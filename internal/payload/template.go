@@ -20,6 +20,10 @@ type template struct {
 	values []span
 	// starts holds where each needed column's value starts, or is noValue.
 	starts []int
+	// enough is how much of a regular message must fit for the needed values to be known.
+	enough int
+	// repeats is set if some object has a key twice.
+	repeats bool
 	// strain counts the values that had to be scanned.
 	strain int
 }
@@ -43,7 +47,13 @@ type templates struct {
 	known  []*template
 	misses int
 	shifts []shift
+	// vouched is Message.Regular, and regular is what Regular reports.
+	vouched, regular bool
 }
+
+// Regular reports whether the message just decoded is known to be one well-formed
+// JSON object with no backslash and no repeated key. See Message.Regular.
+func (d *Decoder) Regular() bool { return d.templates.regular }
 
 // decodeByTemplate emits the row of an object that fits a template, or reports false.
 func (d *Decoder) decodeByTemplate(data []byte) bool {
@@ -59,6 +69,7 @@ func (d *Decoder) decodeByTemplate(data []byte) bool {
 			ts.known, ts.misses = slices.Delete(ts.known, 0, 1), 0
 			return false
 		}
+		ts.regular = !t.repeats
 		d.emitAt(t.starts, data)
 		return true
 	}
@@ -67,9 +78,13 @@ func (d *Decoder) decodeByTemplate(data []byte) bool {
 
 func (ts *templates) fits(t *template, data []byte) bool {
 	ts.shifts = ts.shifts[:0]
+	limit := len(t.low)
+	if ts.vouched {
+		limit = t.enough
+	}
 	for at, by, next := 0, 0, 0; ; next++ {
-		if at += within(data[at+by:], t.low[at:], t.high[at:]); at == len(t.low) {
-			return at+by == len(data)
+		if at += within(data[at+by:], t.low[at:limit], t.high[at:limit]); at == limit {
+			return limit < len(t.low) || at+by == len(data)
 		}
 		// A value that has grown shows at the byte after its old end.
 		for next < len(t.values) && t.values[next].end < at {
@@ -96,7 +111,8 @@ func within(data, low, high []byte) int {
 	n := min(len(data), len(low))
 	data, low, high = data[:n:n], low[:n:n], high[:n:n]
 	i := 0
-	for ; i <= n-32; i += 32 {
+	for ; i < n && n >= 32; i += 32 {
+		i = min(i, n-32)
 		d, l, h := (*[32]byte)(data[i:i+32]), (*[32]byte)(low[i:i+32]), (*[32]byte)(high[i:i+32])
 		if (outside(d[0:], l[0:], h[0:])|outside(d[8:], l[8:], h[8:])|outside(d[16:], l[16:], h[16:])|outside(d[24:], l[24:], h[24:]))&highs != 0 {
 			break
@@ -158,20 +174,45 @@ func (d *Decoder) learnTemplate(data []byte) {
 	ts.known = slices.Insert(ts.known, 0, t)
 	t.learn(data)
 	for i := range d.columns {
-		start := noValue
-		if c := &d.columns[i]; !c.shared && c.found().kind != missing {
-			if start = c.found().start; c.found().kind == text {
-				start--
-			}
-		}
-		t.starts = append(t.starts, start)
+		start, enough := d.columns[i].place(len(data))
+		t.starts, t.enough = append(t.starts, start), max(t.enough, enough)
 	}
+}
+
+// place returns where the last walk found the column's value, and how many bytes prove it:
+// as far as the one after it, or all size of them if a better match might come later.
+func (c *column) place(size int) (start, enough int) {
+	v := c.found()
+	if c.shared {
+		return noValue, 0
+	}
+	if start, enough = v.start, v.end+1; v.kind == text {
+		start, enough = start-1, enough+1
+	}
+	switch {
+	case v.kind == missing:
+		return noValue, size
+	case v != &c.exact.found:
+		return start, size
+	}
+	return start, enough
 }
 
 // learn sets the ranges from well-formed JSON that has no backslash.
 func (t *template) learn(data []byte) {
 	*t = template{low: append(t.low[:0], data...), high: append(t.high[:0], data...), values: t.values[:0], starts: t.starts[:0]}
+	type member struct {
+		object int
+		key    string
+	}
+	var objects []int
+	members := map[member]bool{}
 	for pos := 0; pos < len(data); {
+		if data[pos] == '{' {
+			objects = append(objects, pos)
+		} else if data[pos] == '}' {
+			objects = objects[:len(objects)-1]
+		}
 		if isSpace(data[pos]) || bytes.IndexByte([]byte("{}[],:"), data[pos]) >= 0 {
 			pos++
 			continue
@@ -181,6 +222,9 @@ func (t *template) learn(data []byte) {
 		if peek(data, skipSpace(data, end)) != ':' {
 			t.values = append(t.values, span{pos, end})
 			t.loosen(data, pos, end)
+		} else {
+			m := member{objects[len(objects)-1], string(data[v.start:v.end])}
+			t.repeats, members[m] = t.repeats || members[m], true
 		}
 		pos = end
 	}

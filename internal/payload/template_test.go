@@ -21,15 +21,23 @@ func checkLearned(t *testing.T, spec payload.Spec, schema row.Schema, first, sec
 	for i := range needs {
 		needs[i] = mask>>i&1 == 1
 	}
+	regular := false
 	outcome := func(d *payload.Decoder, data string) string {
-		batch := row.NewBatch(schema)
-		notes, err := d.Decode(message(data), batch)
+		batch, m := row.NewBatch(schema), message(data)
+		m.Regular = regular
+		notes, err := d.Decode(m, batch)
 		return fmt.Sprint(batch, notes, err, d.Problem())
 	}
-	used := must(payload.NewDecoder(spec, needs))
-	outcome(used, first)
-	if got, want := outcome(used, second), outcome(must(payload.NewDecoder(spec, needs)), second); got != want {
-		t.Fatalf("%q after %q:\ngot  %s\nwant %s", second, first, got, want)
+	fresh := must(payload.NewDecoder(spec, needs))
+	want := outcome(fresh, second)
+	outcome(fresh, second)
+	for _, vouched := range []bool{false, fresh.Regular()} {
+		used := must(payload.NewDecoder(spec, needs))
+		outcome(used, first)
+		regular = vouched
+		if got := outcome(used, second); got != want {
+			t.Fatalf("%q after %q, regular %v:\ngot  %s\nwant %s", second, first, regular, got, want)
+		}
 	}
 }
 
@@ -38,15 +46,16 @@ const layoutColumns = `ts TIMESTAMP EVENT TIME, temp DOUBLE, n BIGINT, ok BOOLEA
 
 func TestLearnedLayoutsChangeNothing(t *testing.T) {
 	r, s := rand.New(rand.NewPCG(9, 10)), stream(layoutColumns)
-	pieces := []string{"", "", "0", "0", "1", "9", "35", ".", "-", "e", `"`, "'", `\`, ",", ":", " ", "\n", "{", "}", "[", "]", "a", "é", "\x7f", "\xff", "\x00", "null", "Z"}
-	for range 20_000 {
+	pieces := []string{"", "", "0", "0", "1", "9", "35", ".", "-", "e", `"`, "'", `\`, ",", ":", " ", "\n", "{", "}", "[", "]", "a", "é", "\x7f", "\xff", "\x00", "null", "Z",
+		`,"temp":7`, `,'n':8`, `,"values":0`, "}\n{"}
+	for range 8000 {
 		first := layouts[r.IntN(len(layouts))]
 		second := first
 		for range 1 + r.IntN(3) {
 			at := r.IntN(len(second))
 			second = second[:at] + pieces[r.IntN(len(pieces))] + second[at+r.IntN(2):]
 		}
-		checkLearned(t, s.Payload, s.Columns, first, second, uint16(r.Uint32()))
+		checkLearned(t, s.Payload, s.Columns, first, second, uint16(r.Uint32()&r.Uint32()))
 	}
 }
 

@@ -91,6 +91,10 @@ func (d *Decoder) plainTime(v *value, data []byte) (micros int64, ok bool) {
 		return 0, false
 	}
 	second := twoDigits(s, 17, 59)
+	if len(s) == len("2006-01-02T15:04:05.000Z") && s[19] == '.' && s[22]-'0' <= 9 && s[23] == 'Z' {
+		hundredths := twoDigits(s, 20, 99)
+		return (known.wall+int64(second))*row.Second + int64(hundredths*10+int(s[22]-'0'))*1000, second|hundredths >= 0
+	}
 	micros, rest := parseFraction(s[19:])
 	return (known.wall+int64(second))*row.Second + micros, second >= 0 && len(rest) == 1 && rest[0] == 'Z'
 }

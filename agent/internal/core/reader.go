@@ -142,6 +142,7 @@ func (r *reader) decode(src *decoding, v *version, record *deltastore.Record, po
 		}
 	}
 	m := payload.Message{Topic: record.Topic, Payload: record.Payload, Arrival: record.Arrival, ClockTrusted: record.Flags&clockTrusted != 0}
+	m.Regular = record.Flags&regular != 0
 	c, s := r.core, r.source
 	if record.Flags&undecodedBlock != 0 && int64(position) >= s.counts.decodedThrough {
 		if r.onSummary == nil {

@@ -179,7 +179,7 @@ func TestRefusedDeclarations(t *testing.T) {
 		"CREATE TABLE t (a INT) WITH (topic = 'a')":                                 "needs a primary key",
 		"CREATE TABLE t (a INT FROM TOPIC(2) PRIMARY KEY) WITH (topic = 'a')":       "has no level 2",
 		"CREATE TABLE t (a INT) WITH (topic = 'a', file = 'a')":                     "not from both",
-		"CREATE TABLE t (a INT) WITH (delimiter = ';')":                             "needs a file",
+		"CREATE TABLE t (a INT) WITH (header = true)":                               "needs a file",
 		"CREATE TABLE t (a INT) WITH (file = 'a', date_format = 'DD/MM/YYYY')":      "needs a year",
 		viewChain(10_000, false):                                                    "stacked more than 64 deep",
 		viewChain(10_000, true):                                                     "stacked more than 64 deep",
