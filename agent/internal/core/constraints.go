@@ -19,6 +19,8 @@ type constraints struct {
 	// topic is that of the message being received, and topics has one for each row at the gate.
 	topic  string
 	topics []string
+	// sparkplug means that a device's births and data have different topics.
+	sparkplug bool
 }
 
 func constraintKey(name string) string { return keyOf(constraintPrefix, name) + "/" }
@@ -27,6 +29,7 @@ func constraintKey(name string) string { return keyOf(constraintPrefix, name) + 
 func (c *Core) openConstraints() error {
 	schema := c.env.Catalog
 	for _, s := range c.sources {
+		s.constraints.sparkplug = s.def.Payload.Format == "sparkplug"
 		s.constraints.monitors = slices.DeleteFunc(s.constraints.monitors, func(m *impact.Monitor) bool { return !slices.Contains(schema.Constraints, m.Def) })
 	}
 	for _, def := range schema.Constraints {
@@ -89,7 +92,13 @@ func (set *constraints) markColumns(needs []bool) {
 
 // gathered follows the addition of one message's rows to a gate, which then holds so many.
 func (set *constraints) gathered(rows int) {
-	for len(set.monitors) > 0 && len(set.topics) < rows {
+	if len(set.monitors) == 0 {
+		return
+	}
+	if set.sparkplug {
+		set.topic = strings.Replace(strings.Replace(set.topic, "/NBIRTH/", "/NDATA/", 1), "/DBIRTH/", "/DDATA/", 1)
+	}
+	for len(set.topics) < rows {
 		set.topics = append(set.topics, set.topic)
 	}
 }

@@ -16,7 +16,8 @@ func (a *avg) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
 		return ranges.Point(stored.Result), false
 	}
 	low, high := -t.highestMean(t.down), t.highestMean(t.up)
-	if _, _, ok := t.sums(); !ok || !finite(low) || !finite(high) {
+	// However many numbers come, their mean lies between the least and the greatest.
+	if least, most, _ := t.sums(); t.wild || t.sure >= ranges.Many || !finite(least) || !finite(most) || !finite(low) || !finite(high) {
 		return t.result(row.Value{}, row.Value{}), false
 	}
 	return t.result(floatValue(low), floatValue(high)), false
@@ -27,6 +28,9 @@ func (t *total) highestMean(c ceiling) float64 {
 	var first int64
 	if t.sure == 0 {
 		first = 1
+	}
+	if t.possible >= ranges.Many { // The count has saturated, so the sum of them all tells nothing.
+		c.choice = choice{c.top, c.top, timesUp(t.possible, c.top)}
 	}
 	mean := c.best(first, t.possible, func(k int64, sum float64) float64 {
 		return AddUp(c.sure, sum) / float64(t.sure+k)

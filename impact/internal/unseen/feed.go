@@ -157,7 +157,7 @@ func nearest(from, to int64, test func(int64) bool) int64 {
 func (f *Feed) boxes(cells []cell, payers []int) (boxes []ranges.Box) {
 	var merged []int
 	for i, payer := range payers {
-		outputs := ranges.Box{Cols: opened(cells[i].cols)}.Project(f.outputs, nil).Cols
+		outputs := f.project(cells[i])
 		if at := slices.Index(merged, payer); at >= 0 {
 			boxes[at].Cols = hull(boxes[at].Cols, outputs)
 			continue
@@ -166,6 +166,10 @@ func (f *Feed) boxes(cells []cell, payers []int) (boxes []ranges.Box) {
 		merged, boxes = append(merged, payer), append(boxes, ranges.Box{Rows: ranges.Count{High: rows}, Cols: outputs})
 	}
 	return slices.DeleteFunc(boxes, func(b ranges.Box) bool { return b.Rows.High == 0 })
+}
+
+func (f *Feed) project(c cell) piece {
+	return ranges.Box{Cols: opened(c.cols)}.Project(f.outputs, nil).Cols
 }
 
 // opened takes away the ends that are only the limits of BIGINT.

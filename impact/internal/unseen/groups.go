@@ -5,6 +5,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/impact/internal/tally"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -55,18 +56,57 @@ func (f *Feed) widen(g *flow.Groups, it *flow.Item, keys []row.Value) {
 	}
 }
 
+// strangersMax is the most ranges of keys in which new groups are bounded apart.
+const strangersMax = 64
+
 // strangers bounds the groups that may appear, from waiting rows and missing rows alike.
 func (f *Feed) strangers(g *flow.Groups) (strangers []ranges.Box) {
-	boxes := f.all()
-	if len(boxes) == 0 {
+	cells, width := f.cellsFor(nil), len(g.Node.Keys)
+	keysOf := make([]piece, len(cells))
+	var all piece
+	for i, c := range cells {
+		keysOf[i] = f.project(c)[:width]
+		all = hull(all, keysOf[i])
+	}
+	if all == nil {
 		return g.Ledger.Strangers()
 	}
-	var keys piece
-	for _, box := range boxes {
-		keys = hull(keys, box.Cols[:len(g.Node.Keys)])
+	g.Ledger.Suppose(all, f.all(), func() { strangers = g.Ledger.Strangers() })
+	if len(cells) > strangersMax {
+		return strangers
 	}
-	g.Ledger.Suppose(keys, boxes, func() { strangers = g.Ledger.Strangers() })
+	strangers = strangers[1:]
+	for i, keys := range keysOf {
+		if slices.IndexFunc(keysOf, func(other piece) bool { return slices.Equal(other, keys) }) < i || isKnown(g, keys) {
+			continue
+		}
+		var near []cell
+		for k, other := range keysOf {
+			if slices.EqualFunc(keys, other, overlap) {
+				near = append(near, cells[k])
+			}
+		}
+		g.Ledger.Suppose(keys, f.boxes(near, f.stream.payBroadest(near)), func() { strangers = append(strangers, g.Ledger.Strangers()[0]) })
+	}
 	return strangers
+}
+
+func overlap(a, b ranges.Range) bool {
+	both := Meet(a, b)
+	return both.Values || both.Null
+}
+
+// isKnown reports whether keys are those of one group, which has an item of its own.
+func isKnown(g *flow.Groups, keys piece) bool {
+	var id []byte
+	for _, key := range keys {
+		if !key.Single() {
+			return false
+		}
+		id = row.AppendKey(id, key.Low)
+	}
+	place := g.Ledger.Group(string(id))
+	return place.ID != tally.None || place.Slot != tally.None
 }
 
 // Rows is a flow of f's outputs, with the missing rows added.
