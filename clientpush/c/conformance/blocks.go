@@ -192,9 +192,10 @@ func requireTrueSummary(t *testing.T, b *payload.Block, batch *row.Batch, block 
 		for j := range v.Len() {
 			if x := v.Value(j); !x.IsNull() {
 				present = append(present, x)
-				if x.Type == row.Float {
+				switch x.Type {
+				case row.Float:
 					sum.Add(sum, big.NewFloat(x.Float()))
-				} else if x.Type == row.Int {
+				case row.Int:
 					sum.Add(sum, new(big.Float).SetInt64(x.I))
 				}
 			}
