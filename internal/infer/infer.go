@@ -66,7 +66,7 @@ func (s *Survey) Topics() int { return len(s.topics) + int(min(s.sparkplug, 1)) 
 func (s *Survey) Add(m payload.Message) {
 	t := s.topics[m.Topic]
 	switch {
-	case len(bytes.Trim(m.Payload, " \t\r\n\x00")) == 0, strings.HasPrefix(m.Topic, "crocoedge/") && s.filter[0] != "crocoedge":
+	case len(m.Payload) == 0, strings.HasPrefix(m.Topic, "crocoedge/") && s.filter[0] != "crocoedge":
 		return
 	case strings.HasPrefix(m.Topic, sparkplugRoot):
 		s.sparkplug++
@@ -94,6 +94,12 @@ func (s *Survey) recognize(t *topic, m payload.Message) (format int, ok bool) {
 		return asJSON, ok
 	}
 	text := bytes.Trim(bytes.TrimPrefix(m.Payload, []byte("\ufeff")), " \t\r\n\x00")
+	if len(text) == 0 {
+		for format := range formats {
+			s.try(t, format, m)
+		}
+		return 0, false
+	}
 	if m.Payload[0] >= 0x80 && !utf8.Valid(m.Payload) || bytes.ContainsFunc(text, isBinary) {
 		if parts, ok := s.try(t, asCBOR, m); ok {
 			return s.orSenML(t, asCBOR, parts[0], m), true
@@ -107,7 +113,7 @@ func (s *Survey) recognize(t *topic, m payload.Message) (format int, ok bool) {
 	if isJSON && len(parts) > 0 && (parts[0].Form >= payload.Object || parts[0].Form == payload.String) {
 		return s.orSenML(t, asJSON, parts[0], m), true
 	}
-	if len(text) == 0 || text[0] == '{' || bytes.HasPrefix(text, []byte("[{")) {
+	if text[0] == '{' || bytes.HasPrefix(text, []byte("[{")) {
 		return 0, false
 	}
 	lines, isCSV := s.try(t, asCSV, m)

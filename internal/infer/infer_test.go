@@ -119,7 +119,7 @@ func TestProposals(t *testing.T) {
 		{"", []string{"s", `{"gw":"g","r":[{"ts":1772366400000,"v":1}]}`}, []string{"ts TIMESTAMP EVENT TIME", "gw TEXT FROM ROOT '$.gw'", "rows = '$.r'"}},
 		{"", []string{"s", `[[1772366400,1.5],[1772366401,2]]`}, []string{"TIMESTAMP FROM '$[0]' EVENT TIME", "DOUBLE FROM '$[1]'", "rows = '$'"}},
 		{"", []string{"a/1", "21,5;48;on", "b", `[{"n":"a","v":1}]`, "c", "m,site=7 v=1", "d", "\xa1\x61v\x01", "e", "Hello, world", "spBv1.0/g/NBIRTH/n", "\x08\x01"},
-			[]string{"'a/1', format = 'csv'", "field_3 BOOLEAN", "'b', format = 'senml'", "'c', format = 'influx'", "site TEXT", "'d', format = 'cbor'", "'e', format = 'text'", "format = 'sparkplug'"}},
+			[]string{"'a/1', format = 'csv', delimiter = ';'", "field_3 BOOLEAN", "'b', format = 'senml'", "'c', format = 'influx'", "site TEXT", "'d', format = 'cbor'", "'e', format = 'text'", "format = 'sparkplug'"}},
 		{"", []string{"h/a/temp", "1", "h/b/temp", "2.5", "h/a/mode", "eco", "h/a/hum", "3"}, []string{"'h/+/temp'", "'h/a/hum'", "'h/a/mode'", "value DOUBLE FROM '$'"}},
 		{"", []string{"s", string(encoder.Flush())}, []string{"ts TIMESTAMP EVENT TIME", `env_temp DOUBLE FROM '$["env.temp"]'`, "n BIGINT", "1 block"}},
 		{"", []string{"s", "\x1f\x8b\x08\x00\x01"}, []string{`No format reads "s"`}},

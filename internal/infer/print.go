@@ -21,6 +21,9 @@ const sparkplugStream = `CREATE STREAM %s (
 ) WITH (topic = 'spBv1.0/#', format = 'sparkplug');
 `
 
+// delimiters names the delimiter that all messages have. If they differ, it is left to detection.
+var delimiters = map[trait]string{byTab: "tab", bySemicolon: ";", byComma: ","}
+
 type column struct {
 	name, source, remark string
 	kind                 row.Type
@@ -74,6 +77,9 @@ func (g *group) statement(streamNames *names) string {
 	options := []string{"topic = " + literal(g.filter()), "format = " + literal(formats[g.format])}
 	if l.rows != "" {
 		options = append(options, "rows = "+literal(l.rows))
+	}
+	if delimiter := delimiters[root.traits&(byTab|bySemicolon|byComma)]; delimiter != "" {
+		options = append(options, "delimiter = "+literal(delimiter))
 	}
 	commas := slices.ContainsFunc(l.leaves, func(at leaf) bool { return at.has(decimalComma) })
 	if commas {

@@ -53,7 +53,12 @@ const (
 	surelyTime
 	plausibleTime
 	zoneless
+	byTab
+	bySemicolon
+	byComma
 )
+
+var delimiterTraits = map[string]trait{"\t": byTab, ";": bySemicolon, ",": byComma}
 
 // budget limits the shapes that a survey holds.
 type budget struct {
@@ -108,6 +113,7 @@ func (s *shape) add(p *payload.Part, arrival int64, b *budget) {
 		}
 	case p.Form == payload.Array:
 		s.addArrays(1, len(p.Parts), len(p.Parts))
+		s.traits |= when(len(p.Parts) > 1, delimiterTraits[p.Text])
 		for i := range p.Parts {
 			element := &p.Parts[i]
 			if s.element(b).add(element, arrival, b); i < maxPositions && element.Form < payload.Object {

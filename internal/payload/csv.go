@@ -11,6 +11,8 @@ type csvLayout struct {
 	delimiter []byte
 	// fields is how many the stream reads, needed or not.
 	fields int
+	// used is the delimiter of the message in hand.
+	used []byte
 }
 
 var tab, semicolon, comma = []byte("\t"), []byte(";"), []byte(",")
@@ -23,7 +25,7 @@ func (d *Decoder) decodeCSV(data []byte) (err error) {
 	if len(delimiter) == 0 {
 		delimiter = detectDelimiter(data[pos:], d.csv.fields, d.decimalComma)
 	}
-	for pos < len(data) {
+	for d.csv.used = delimiter; pos < len(data); {
 		if next := skipBlanks(data, pos); next == len(data) || isLineEnd(data[next]) {
 			pos = next + 1
 		} else if pos, err = d.csvLine(data, pos, delimiter); err != nil {

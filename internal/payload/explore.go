@@ -30,7 +30,7 @@ type Part struct {
 	// Key is set in the Parts of an Object.
 	Key   string
 	Parts []Part
-	// Text is a scalar as a TEXT column would hold it.
+	// Text is a scalar as a TEXT column would hold it, or the delimiter of a line of csv.
 	Text string
 	// Fits has bit 1<<t set for each type t that takes the scalar, given decimal = ','.
 	// It is 0 for what is NULL in every type but TEXT.
@@ -74,7 +74,7 @@ func (e *Explorer) Explore(format string, m Message) (parts []Part, err error) {
 			return
 		}
 		for len(parts) <= d.rows {
-			parts = append(parts, Part{Form: Array})
+			parts = append(parts, Part{Form: Array, Text: string(d.csv.used)})
 		}
 		last, field := &parts[d.rows], e.scalar(&v, d.flat.bytes[v.start:v.end])
 		if key != nil {

@@ -208,9 +208,10 @@ func (t *template) learn(data []byte) {
 	var objects []int
 	members := map[member]bool{}
 	for pos := 0; pos < len(data); {
-		if data[pos] == '{' {
+		switch data[pos] {
+		case '{':
 			objects = append(objects, pos)
-		} else if data[pos] == '}' {
+		case '}':
 			objects = objects[:len(objects)-1]
 		}
 		if isSpace(data[pos]) || bytes.IndexByte([]byte("{}[],:"), data[pos]) >= 0 {
