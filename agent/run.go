@@ -53,7 +53,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	loop.Listen(link, func() { s.log.Info("ready", "broker", link.Addr(), "streams", len(broker.Filters)) })
+	loop.Listen(link, func() { s.log.Info("ready", "broker", link.Addr(), "streams", len(s.catalog.Streams)) })
 	if s.config.Power.Source != "none" {
 		loop.Watch(s.battery, s.config.Power.Poll)
 	}
