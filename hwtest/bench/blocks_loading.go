@@ -100,6 +100,17 @@ func (l *loader) decode(use func(*row.Batch)) {
 	}
 }
 
+// asReread marks the messages as the log does after checking them on arrival.
+func (l *loader) asReread() *loader {
+	for i, m := range l.messages {
+		_, err := l.decoder.Decode(m, l.batch)
+		rig.Must(l.b, err)
+		l.messages[i].Regular = l.decoder.Regular()
+		l.batch.Truncate(0)
+	}
+	return l
+}
+
 func (l *loader) discard() { l.decode(func(*row.Batch) {}) }
 
 func (l *loader) nanosPerRow() float64 { return fastest(30, l.discard) / loadedRows }
@@ -138,14 +149,15 @@ func benchLoading(b *bench) {
 	for _, count := range []int{2, 3, 6} {
 		needs := needing(b, wanted[:count]...)
 		partial, split, plain := newLoader(b, needs, 0, false), newLoader(b, needs, 1000, false), newLoader(b, needs, 1000, true)
-		if want := partial.rows(); !slices.Equal(split.rows(), want) || !slices.Equal(plain.rows(), want) {
+		reread := newLoader(b, needs, 0, false).asReread()
+		if want := partial.rows(); !slices.Equal(reread.rows(), want) || !slices.Equal(split.rows(), want) || !slices.Equal(plain.rows(), want) {
 			b.Fatalf("blocks and JSON give different rows")
 		}
 		for _, c := range []struct {
 			name   string
 			loader *loader
 			target float64
-		}{{"partial JSON", partial, 2.5}, {"split", split, 20}, {"split, encoding 0", plain, 0}} {
+		}{{"partial JSON on arrival", partial, 2.5}, {"partial JSON at a refresh", reread, 2.5}, {"split", split, 20}, {"split, encoding 0", plain, 0}} {
 			name, times := fmt.Sprintf("%d of 9, %s", count, c.name), c.loader.speedOver(full)
 			if count == 2 && c.target > 0 {
 				b.atLeast(name, times, c.target, "× faster")
