@@ -115,6 +115,8 @@ func duckCall(e *Expr, args []row.Value) string {
 	switch {
 	case e.Kind == KindCast:
 		return list[0] + "::" + duckType(e.Type)
+	case name == "from_local":
+		return "timezone(" + list[0] + ", " + list[1] + "::TIMESTAMP)"
 	case name == "neg":
 		return "-" + list[0]
 	case name == "not" || name == "~":

@@ -30,6 +30,7 @@ func init() {
 		define(name, total1(timestamp, text, func(t int64) string { return f(dayOf(t)) }), total1(date, text, f))
 	}
 	define("timezone", partial2(text, timestamp, timestamp, toWallClock).checking(0, zones.check))
+	define("from_local", partial2(text, timestamp, timestamp, fromLocal).checking(0, zones.check))
 }
 
 func dayName(day int64) string { return civil(day).Weekday().String() }
@@ -77,4 +78,13 @@ func toWallClock(name string, t int64) (int64, error) {
 		return 0, err
 	}
 	return instant(offsetAt(zone, row.FloorDiv(t, row.Second)), row.Second, t)
+}
+
+// fromLocal undoes toWallClock.
+func fromLocal(name string, wall int64) (int64, error) {
+	zone, err := zones.get(name)
+	if err != nil {
+		return 0, err
+	}
+	return fromWallClock(zone, wall)
 }

@@ -104,7 +104,7 @@ func meaningful(e *Expr, arg int) []row.Value {
 		return texts(append(slices.Sorted(maps.Keys(parts)), "dow", "DOY", "mins", "nonsense")...)
 	case (name == "date_trunc" || name == "date_diff") && arg == 0:
 		return texts("us", "ms", "second", "minute", "HOUR", "day", "week", "month", "quarter", "year", "decade", "century", "millennium", "nonsense")
-	case (name == "time_bucket" || name == "timezone") && t == row.Text:
+	case (name == "time_bucket" || name == "timezone" || name == "from_local") && t == row.Text:
 		return texts("UTC", "Europe/Berlin", "Asia/Kathmandu", "America/Sao_Paulo", "America/St_Johns", "Australia/Lord_Howe", "Mars/Base")
 	case name == "strftime" && t == row.Text:
 		return texts("%a %A %b %B %h %p %z %Z %%", "%d %m %y %Y %G %H %I %M %S", "%n", "%f %g %j %U %W %V %u %w", "%-d %-m %-y %-H %-I %-M %-S %-j", "%c|%x|%X|%T", "%Q", "%")

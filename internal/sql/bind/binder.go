@@ -27,6 +27,7 @@ type binder struct {
 	// references remembers where each column was named, for faults that are found later.
 	references map[*expr.Expr]*syntax.ColumnRef
 	sizes      map[*expr.Expr]size
+	shadows    map[*expr.Expr]shadow
 	terms      int
 	nesting
 }

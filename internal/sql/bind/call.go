@@ -51,9 +51,12 @@ func (b *binder) scalar(c clause, e *syntax.Call) (*expr.Expr, error) {
 	if len(e.Args) == 1 && isStar(e.Args[0]) && !slices.Contains(expr.Functions(), e.Func) {
 		return nil, expr.ErrUnknownFunction
 	}
+	if e.Func == "date" && len(e.Args) == 1 {
+		return b.writtenCast(c, &syntax.Cast{Pos: e.Pos, Operand: e.Args[0], Type: syntax.TypeName{Pos: e.Pos, Name: "DATE"}}), nil
+	}
 	args := b.exprs(c, e.Args...)
 	b.limitSize(e, args...)
-	return expr.Call(e.Func, args...)
+	return b.callAsDuckDB(e, e.Func, args)
 }
 
 func isStar(e syntax.Expr) bool {

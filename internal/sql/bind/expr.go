@@ -78,7 +78,7 @@ func (b *binder) expr(c clause, e syntax.Expr) *expr.Expr {
 	case *syntax.Case:
 		return b.caseExpr(c, e)
 	case *syntax.Cast:
-		return b.cast(e, b.expr(c, e.Operand), b.castType(e.Type), e.Try)
+		return b.writtenCast(c, e)
 	case *syntax.Interval:
 		return b.interval(c, e)
 	case *syntax.Call:
@@ -105,7 +105,7 @@ func (b *binder) literal(l *syntax.Literal) *expr.Expr {
 	case l.Kind == syntax.StringLiteral:
 		return expr.Literal(l.Text)
 	case strings.ContainsAny(l.Text, ".eE"):
-		return expr.Const(row.FloatValue(b.float(l)))
+		return b.decimalLiteral(l)
 	}
 	n, err := strconv.ParseInt(l.Text, 10, 64)
 	if err != nil {
@@ -125,7 +125,7 @@ func (b *binder) float(l *syntax.Literal) float64 {
 // apply calls a scalar function or an operator.
 func (b *binder) apply(at place, name string, args ...*expr.Expr) *expr.Expr {
 	b.limitSize(at, args...)
-	e, err := expr.Call(name, args...)
+	e, err := b.callAsDuckDB(at, name, args)
 	b.check(at, err)
 	return e
 }
@@ -133,6 +133,9 @@ func (b *binder) apply(at place, name string, args ...*expr.Expr) *expr.Expr {
 func (b *binder) cast(at place, e *expr.Expr, t row.Type, try bool) *expr.Expr {
 	if e.Type == t && !e.Literal {
 		return e
+	}
+	if t == row.Int && b.shadows[e].decimal {
+		e = b.apply(at, "round", e) // A DECIMAL's half goes away from zero, a DOUBLE's to even.
 	}
 	b.limitSize(at, e)
 	e, err := expr.Cast(e, t, try)
@@ -165,6 +168,8 @@ func (b *binder) unary(c clause, e *syntax.Unary) *expr.Expr {
 		return b.apply(e, "not", b.truth(e.Operand, operand))
 	case "-":
 		return b.apply(e, "neg", operand)
+	case "~":
+		return b.apply(e, "~", operand)
 	}
 	if !operand.Type.Numeric() && operand.Type != row.Null {
 		b.fail(e, "a plus sign needs a number, not %s", operand.Type)

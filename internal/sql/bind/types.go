@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -43,14 +44,28 @@ func (b *binder) columnType(name syntax.TypeName) row.Type {
 	return row.Null
 }
 
-// castType refuses the casts that round in DuckDB and would not round here.
+// castType refuses a precision that would be ignored.
 func (b *binder) castType(name syntax.TypeName) row.Type {
 	t := b.columnType(name)
-	if name.Name == "DECIMAL" || name.Name == "NUMERIC" {
-		b.failHint(name, "use DOUBLE, and round(x, digits) to round", "a cast to %s is not supported", name.Name)
-	}
-	if name.Args != nil && t != row.Text {
+	if name.Args != nil && t != row.Text && !isDecimal(name) {
 		b.fail(name, "a cast to %s with a precision is not supported", name.Name)
 	}
 	return t
+}
+
+func isDecimal(name syntax.TypeName) bool { return name.Name == "DECIMAL" || name.Name == "NUMERIC" }
+
+// decimalPlaces returns s of DECIMAL(p, s), with DuckDB's defaults.
+func (b *binder) decimalPlaces(name syntax.TypeName) int {
+	switch len(name.Args) {
+	case 0:
+		return 3
+	case 1:
+		return 0
+	}
+	places, err := strconv.Atoi(name.Args[1])
+	if err != nil || len(name.Args) > 2 || places > maxPlaces {
+		b.fail(name, "%s takes a width and up to %d places", name.Name, maxPlaces)
+	}
+	return places
 }

@@ -62,8 +62,13 @@ func (b *binder) valuesNode(e *syntax.Values, outputs []output, columns [][]*exp
 }
 
 // tableFunction binds range, which leaves out its end, or generate_series, which does not.
-func (b *binder) tableFunction(e *syntax.Call) plan.Node {
+func (b *binder) tableFunction(e *syntax.Call) *plan.Values {
 	name := fold(e.Func)
+	if series := unnestedSeries(e); series != nil {
+		node := b.tableFunction(series)
+		node.Columns[0].Name = name
+		return node
+	}
 	if name != "range" && name != "generate_series" {
 		b.failHint(e, "the table functions are range and generate_series", "the table function %s is not supported", e.Func)
 	}
@@ -87,6 +92,17 @@ func (b *binder) tableFunction(e *syntax.Call) plan.Node {
 			return node // What overflows lies past the end.
 		}
 	}
+}
+
+// unnestedSeries returns the inner call of unnest(range(...)) or unnest(generate_series(...)), or nil.
+func unnestedSeries(e *syntax.Call) *syntax.Call {
+	if fold(e.Func) != "unnest" || len(e.Args) != 1 {
+		return nil
+	}
+	if series, ok := e.Args[0].(*syntax.Call); ok && (series.Func == "range" || series.Func == "generate_series") {
+		return series
+	}
+	return nil
 }
 
 func (b *binder) seriesArguments(e *syntax.Call) (start, end, step *expr.Expr) {

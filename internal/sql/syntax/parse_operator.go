@@ -50,7 +50,7 @@ func (p *parser) power() int {
 		if !p.peek().is("NULL") {
 			return powerMatch
 		}
-	case "||":
+	case "||", "&", "|", "<<", ">>":
 		return powerConcat
 	case "+", "-":
 		return powerAdd
@@ -66,7 +66,7 @@ func (p *parser) power() int {
 		return powerCast
 	case "&&":
 		p.fail(p.tok.Pos, "the operator && is not supported", "write AND")
-	case "&", "|", "~", "!", "<<", ">>", "->", "->>", "[", "COLLATE", "SIMILAR":
+	case "~", "!", "->", "->>", "[", "COLLATE", "SIMILAR":
 		p.refuse("the operator " + p.tok.key)
 	}
 	p.tried = append(p.tried, "AND", "OR", "BETWEEN", "LIKE")
@@ -77,6 +77,9 @@ func (p *parser) prefix() Expr {
 	at := p.tok.Pos
 	if p.accept("NOT") {
 		return &Unary{Pos: at, Op: "NOT", Operand: p.exprAbove(powerNot)}
+	}
+	if p.accept("~") {
+		return &Unary{Pos: at, Op: "~", Operand: p.exprAbove(powerConcat)}
 	}
 	sign := p.acceptAny("-", "+")
 	if sign == "" {

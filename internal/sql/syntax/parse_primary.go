@@ -23,7 +23,7 @@ func (p *parser) primary() Expr {
 		return &Subquery{Pos: at, Query: p.subquery()}
 	case p.tok.is("("):
 		return p.brackets()
-	case p.tok.is("["), p.tok.is("~"):
+	case p.tok.is("["):
 		p.refuse("the operator " + p.tok.key)
 	}
 	next := p.peek()
