@@ -1,13 +1,20 @@
 package core
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/table"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/tablefile"
+	"github.com/crocoedge/crocoedge/ivm"
 )
+
+// queriesPerView is a scratch view's memory limit, in multiples of a query's.
+const queriesPerView = 4
 
 // define changes a scratch database's schema. If the new relation cannot be made or filled, it is dropped again.
 func (c *Core) define(j *job, command *catalog.Define) (*report.Result, error) {
@@ -18,6 +25,9 @@ func (c *Core) define(j *job, command *catalog.Define) (*report.Result, error) {
 	before := c.env.Catalog
 	for _, warning := range command.Catalog.Warnings {
 		c.log.Warn(warning)
+	}
+	if err := c.checkNewFiles(command.Catalog); err != nil {
+		return nil, err
 	}
 	var filling *report.Result
 	if fill := command.Fill; fill != nil {
@@ -34,6 +44,18 @@ func (c *Core) define(j *job, command *catalog.Define) (*report.Result, error) {
 		return nil, errors.Join(err, c.switchSchema(before))
 	}
 	return nil, nil
+}
+
+// checkNewFiles tries a new table's file while the rows of any table that it replaces are still there.
+func (c *Core) checkNewFiles(schema *catalog.Catalog) error {
+	for _, def := range schema.Tables {
+		if def.File != nil && !slices.Contains(c.env.Catalog.Tables, def) {
+			if _, err := tablefile.Read(def); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // switchSchema forgets, rows and all, whatever a catalog does not share with the current one, and adds what is new.
@@ -70,4 +92,18 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 		}
 	}
 	return errors.Join(c.openConstraints(), c.prepareIntake())
+}
+
+// limitedInScratch makes a pause end a refresh that outgrows the limits of the statement that needs it.
+// An agent finishes the step instead, since its views must get done some time.
+func (c *Core) limitedInScratch(j *job, state *ivm.View, pause func() error) func() error {
+	if c.env.Role != Scratch {
+		return pause
+	}
+	return func() error {
+		if limit := c.env.Config.Memory.Query; limit > 0 && state.StateBytes()/queriesPerView > limit {
+			return fmt.Errorf("it needs more than %d times memory.query (%d bytes)", queriesPerView, limit)
+		}
+		return cmp.Or(pause(), j.err())
+	}
 }
