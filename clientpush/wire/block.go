@@ -24,10 +24,15 @@ type Block struct {
 	// SummaryOnly is set if the device has kept the data.
 	SummaryOnly bool
 	Columns     []Column
+
+	// passedText is the sum of TextBytes over the Passed columns.
+	passedText int
 }
 
 // Column is one column of a Block.
 type Column struct {
+	// Passed means that Skim found the column and its data sound, and set no other field.
+	Passed        bool
 	Name          []byte
 	Min, Max, Sum Item
 	Nulls         int
@@ -48,23 +53,20 @@ func IsBlock(payload []byte) bool {
 }
 
 // Parse reads and checks all of a block but its data, reusing b's memory.
-func (b *Block) Parse(payload []byte) error {
+func (b *Block) Parse(payload []byte) error { return b.Skim(payload, nil) }
+
+// Skim is Parse, but may leave column i as Passed if its name is unwanted[i] and not "".
+// Skim and Check refuse what Parse and Check do, though perhaps for another of its faults.
+func (b *Block) Skim(payload []byte, unwanted []string) error {
 	b.Forget()
-	if !IsBlock(payload) {
-		return errorAt(0, `expected tag 55799 and an array that starts with "cb"`)
-	}
 	f := frame{data: payload}
-	fields := f.open("the block")
-	f.field(&fields, "the mark")
-	if version := f.next(&fields, "the version").unsigned("the version", math.MaxUint64); version != Version {
-		f.fail("version %d is not supported (this release reads version %d)", version, Version)
+	fields, columns, ok := f.usualHeader(b)
+	if !ok {
+		fields, columns = f.header(b)
 	}
-	b.Boot = f.next(&fields, "boot").unsigned("boot", math.MaxUint64)
-	b.Seq = f.next(&fields, "seq").unsigned("seq", math.MaxUint64)
-	b.Count = int(f.next(&fields, "count").unsigned("count", MaxRows))
-	f.next(&fields, "the list of columns")
-	for columns := f.open("the list of columns"); f.more(&columns); {
-		if !f.usualColumn(b) {
+	for i := 0; f.more(&columns); i++ {
+		passed := i < len(unwanted) && unwanted[i] != "" && f.passColumn(b, unwanted[i])
+		if !passed && !f.usualColumn(b) {
 			f.column(b)
 		}
 	}
@@ -79,6 +81,23 @@ func (b *Block) Parse(payload []byte) error {
 		f.fail("unexpected data after the block's last field")
 	}
 	return f.err
+}
+
+// header reads up to the first column, and returns what is left of the two open lists.
+func (f *frame) header(b *Block) (fields, columns List) {
+	if !IsBlock(f.data) {
+		f.fail(`expected tag 55799 and an array that starts with "cb"`)
+	}
+	fields = f.open("the block")
+	f.field(&fields, "the mark")
+	if version := f.next(&fields, "the version").unsigned("the version", math.MaxUint64); version != Version {
+		f.fail("version %d is not supported (this release reads version %d)", version, Version)
+	}
+	b.Boot = f.next(&fields, "boot").unsigned("boot", math.MaxUint64)
+	b.Seq = f.next(&fields, "seq").unsigned("seq", math.MaxUint64)
+	b.Count = int(f.next(&fields, "count").unsigned("count", MaxRows))
+	columns = f.next(&fields, "the list of columns").open("the list of columns")
+	return fields, columns
 }
 
 // HoldOr returns the block's hold, or unnamed if it names none.
@@ -101,7 +120,13 @@ func (b *Block) Delivers(held *Block) bool {
 
 // Forget empties b, so that it no longer points into a payload.
 func (b *Block) Forget() {
-	clear(b.Columns)
+	for i := range b.Columns {
+		if c := &b.Columns[i]; c.Passed {
+			c.Passed = false
+		} else {
+			*c = Column{}
+		}
+	}
 	*b = Block{Columns: b.Columns[:0]}
 }
 

@@ -59,14 +59,16 @@ type Contents struct {
 
 // Check confirms that every column's data is Count well-formed values, and appends
 // what it finds of each. Without data, it goes by the encodings and the summaries.
+// It finds nothing of a Passed column.
 func (b *Block) Check(to []Contents) ([]Contents, error) {
 	var p Packed
-	textBytes := 0
+	textBytes := b.passedText
 	for i := range b.Columns {
 		c := &b.Columns[i]
 		var found Contents
 		var err error
 		switch {
+		case c.Passed:
 		case c.Encoding > Dictionary:
 			err = unknownEncoding(c.Encoding)
 		case b.SummaryOnly:

@@ -18,6 +18,7 @@ const (
 	negativeHead = 0x20
 	bytesHead    = 0x40
 	textHead     = 0x60
+	arrayHead    = 0x80
 	nullByte     = 0xf6
 	doubleByte   = 0xfb
 	columnByte   = 0x87

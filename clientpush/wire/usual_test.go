@@ -44,3 +44,27 @@ func TestShortCutsAgreeWithTheFrame(t *testing.T) {
 		t.Errorf("the short cuts applied only %d times", applied)
 	}
 }
+
+func TestUsualHeaderAgreesWithTheFrame(t *testing.T) {
+	r, applied := rand.New(rand.NewPCG(1, 2)), 0
+	for range 30_000 {
+		seed, _ := hex.DecodeString("d9d9f786626362" + "01" + "1b9e3779b97f4a7c15" + "1818" + "1a000186a0" + "9809")
+		data := append(seed, make([]byte, len(window{}))...)
+		for range r.IntN(3) {
+			data[r.IntN(len(seed))] ^= byte(1 << r.IntN(8))
+		}
+		var quick, careful Block
+		fast, slow := frame{data: data}, frame{data: data}
+		fields, columns, ok := fast.usualHeader(&quick)
+		if !ok {
+			continue
+		}
+		wantFields, wantColumns := slow.header(&careful)
+		if applied++; slow.err != nil || slow.pos != fast.pos || !careful.Delivers(&quick) || fields.Left != wantFields.Left || columns.Left != wantColumns.Left {
+			t.Fatalf("%x: got %+v, want %+v, %v", data[:len(seed)], quick, careful, slow.err)
+		}
+	}
+	if applied < 5000 {
+		t.Errorf("the short cut applied only %d times", applied)
+	}
+}

@@ -39,8 +39,10 @@ type blockState struct {
 	contents []wire.Contents
 	// matched has the names of the columns that fields were last matched to.
 	matched []string
-	taken   []bool
-	summary Block
+	// unwanted is matched, with "" for each that a needed column reads.
+	unwanted []string
+	taken    []bool
+	summary  Block
 }
 
 // blockField says which column of a block a stream's column reads.
@@ -75,19 +77,36 @@ func blockFieldOf(c Column, steps []step, fromRoot bool) blockField {
 	return blockField{names: slices.Compact(names), anyCase: c.Source.Kind == FromField}
 }
 
-// open checks a whole block and matches its columns to the stream's.
-func (b *blockState) open(payload []byte) error {
-	err := b.frame.Parse(payload)
+// openBlock checks a whole block and matches its columns to the stream's.
+func (d *Decoder) openBlock(payload []byte) error {
+	b := &d.block
+	err := b.frame.Skim(payload, b.unwanted)
+	if err == nil && b.sameNames() && b.check() == nil {
+		return nil
+	}
+	// New names may want a column that was passed, and an error must not depend on earlier blocks.
+	if slices.ContainsFunc(b.frame.Columns, func(c wire.Column) bool { return c.Passed }) {
+		err = b.frame.Parse(payload)
+	}
 	if err == nil {
-		b.contents, err = b.frame.Check(b.contents[:0])
+		err = b.check()
 	}
 	if err != nil {
 		return fmt.Errorf("invalid block: %w", err)
 	}
-	if !b.sameNames() {
-		b.match()
+	b.match()
+	b.unwanted = append(b.unwanted[:0], b.matched...)
+	for i := range d.columns {
+		if from := b.fields[d.columns[i].index].blockFrom; from != absent {
+			b.unwanted[from] = ""
+		}
 	}
 	return nil
+}
+
+func (b *blockState) check() (err error) {
+	b.contents, err = b.frame.Check(b.contents[:0])
+	return err
 }
 
 // sameNames reports whether the block's columns are those that were last matched.
@@ -96,7 +115,7 @@ func (b *blockState) sameNames() bool {
 		return false
 	}
 	for i, name := range b.matched {
-		if string(b.frame.Columns[i].Name) != name {
+		if c := &b.frame.Columns[i]; !c.Passed && string(c.Name) != name {
 			return false
 		}
 	}
@@ -145,7 +164,7 @@ func (f *blockField) find(columns []wire.Column) int {
 func (d *Decoder) decodeBlock(payload []byte) error {
 	b := &d.block
 	defer b.frame.Forget()
-	if err := b.open(payload); err != nil {
+	if err := d.openBlock(payload); err != nil {
 		return err
 	}
 	if b.frame.SummaryOnly {

@@ -27,7 +27,7 @@ func (d *Decoder) Summarize(m Message) (*Block, error) {
 	b := &d.block
 	defer b.frame.Forget()
 	d.begin(&m)
-	if err := b.open(m.Payload); err != nil {
+	if err := d.openBlock(m.Payload); err != nil {
 		return nil, err
 	}
 	cols := b.summary.Summary.Cols
