@@ -115,11 +115,16 @@ func (c *Core) declareSources() error {
 			return fmt.Errorf("the store in %s has a %s named %s: give the new one another name", c.env.Config.Data, s.kind(), s.def.Name)
 		}
 		if s == nil || s.def.SQL != v.def.SQL {
+			carried, err := c.retractOldTable(s)
+			if err != nil {
+				return err
+			}
 			c.lastVersion++
 			v.id, v.from = c.lastVersion, c.store.Head()
 			s = c.addVersion(v)
 			stored := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(v.id)), v.from)
 			c.store.Set(fmt.Sprintf("%s%010d", versionPrefix, v.id), row.AppendString(stored, v.def.SQL))
+			c.carryOver(s, carried)
 		}
 		s.def, s.current().def = v.def, v.def
 		s.filter = strings.ReplaceAll(v.def.Topic, "{gateway}", alert.TopicLevel(c.env.Config.Gateway))

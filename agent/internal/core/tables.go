@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/table"
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
@@ -22,14 +24,8 @@ const maxRowsRecordBytes = 32 << 10
 func (c *Core) openTables() error {
 	for _, def := range c.env.Catalog.Tables {
 		s := findSource(c.sources, def.Name)
-		cut := c.restoreTable(s, def)
-		err := c.newReader(s, s.current(), allColumns(def.Columns)).read(nil, cut, c.store.Head(), func(changes *row.Batch) error {
-			s.table.Apply(changes)
-			s.changed = true
-			return nil
-		})
-		if err != nil {
-			return fmt.Errorf("recover table %s: %w", def.Name, err)
+		if err := c.recoverTable(s, def); err != nil {
+			return err
 		}
 		if c.watchful() || s.counts.rows == 0 {
 			if err := c.loadFile(s); err != nil {
@@ -42,6 +38,59 @@ func (c *Core) openTables() error {
 		}
 	}
 	return nil
+}
+
+func (c *Core) recoverTable(s *source, def *catalog.Table) error {
+	cut := c.restoreTable(s, def)
+	err := c.newReader(s, s.current(), allColumns(def.Columns)).read(nil, cut, c.store.Head(), func(changes *row.Batch) error {
+		s.table.Apply(changes)
+		s.changed = true
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("recover table %s: %w", def.Name, err)
+	}
+	return nil
+}
+
+// retractOldTable logs the deletion of every row of a table whose definition is about to change, and returns
+// the table. Each definition's changes then cancel out by themselves, in whatever columns they are read later.
+func (c *Core) retractOldTable(s *source) (*table.Table, error) {
+	if s == nil || !s.isTable() {
+		return nil, nil
+	}
+	if err := c.recoverTable(s, &catalog.Table{Relation: s.def.Relation}); err != nil {
+		return nil, err
+	}
+	old := s.table
+	s.table = nil
+	for rows := range old.Rows(allColumns(s.def.Columns)) {
+		c.recordRows(s, &row.Batch{Cols: rows.Cols, Weights: slices.Repeat([]int64{-1}, rows.Len())})
+	}
+	return old, nil
+}
+
+// carryOver logs an old table's rows under the new definition. A column that is new takes its default.
+func (c *Core) carryOver(s *source, old *table.Table) {
+	if old == nil {
+		return
+	}
+	tables, before := c.env.Catalog.Tables, old.Definition().Columns
+	def := tables[slices.IndexFunc(tables, func(t *catalog.Table) bool { return t.Name == s.def.Name })]
+	for rows := range old.Rows(allColumns(before)) {
+		carried := row.NewBatch(def.Columns)
+		carried.Weights = rows.Weights
+		for i, column := range def.Columns {
+			if from := before.Index(column.Name); from >= 0 {
+				columnar.Convert(&rows.Cols[from], &carried.Cols[i])
+				continue
+			}
+			for range rows.Len() {
+				carried.Cols[i].Append(def.Defaults[i])
+			}
+		}
+		c.recordRows(s, carried)
+	}
 }
 
 func (c *Core) loadFile(s *source) error {

@@ -54,6 +54,27 @@ func TestStatementsAreAllOrNothing(t *testing.T) {
 	want(t, "bag", g.rows("SELECT * FROM bag ORDER BY x"), "2; 2; NULL")
 }
 
+func TestTableSurvivesEditsOfItsDefinition(t *testing.T) {
+	const view = "; CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n, sum(v) AS s FROM t"
+	g := newGateway(t, "CREATE TABLE t (v BIGINT, note TEXT)"+view)
+	g.exec("INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'c')")
+	for i, step := range []struct{ columns, change, rows, total string }{
+		{"v BIGINT", "DELETE FROM t WHERE v = 1", "2; 3", "2 5"},
+		{"v BIGINT, note TEXT", "UPDATE t SET v = v + 1", "3 NULL; 4 NULL", "2 7"},
+		{"unit TEXT NOT NULL DEFAULT 'C', v DOUBLE", "UPDATE t SET v = v + 0.5", "C 3.5; C 4.5", "2 8"},
+		{"unit TEXT NOT NULL DEFAULT 'F', v DOUBLE", "DELETE FROM t WHERE v > 4", "C 3.5", "1 3.5"},
+	} {
+		g.schema = "CREATE TABLE t (" + step.columns + ")" + view
+		g.restart()
+		g.exec("%s", step.change)
+		for range 2 {
+			want(t, fmt.Sprint("rows after edit ", i), g.rows("SELECT * FROM t ORDER BY v"), step.rows)
+			want(t, fmt.Sprint("view after edit ", i), g.rows("SELECT * FROM total"), step.total)
+			g.crash()
+		}
+	}
+}
+
 func TestTableFromATopic(t *testing.T) {
 	g := newGateway(t, `CREATE TABLE rooms (room TEXT FROM TOPIC(2) PRIMARY KEY, floor BIGINT) WITH (topic = 'config/+');`)
 	for _, m := range [][2]string{{"a", `{"floor":1}`}, {"b", `{"floor":2}`}, {"a", `{"floor":3}`}, {"b", ""}, {"c", ""}, {"a", "{"}} {
