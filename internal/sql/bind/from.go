@@ -52,13 +52,15 @@ func (b *binder) tableRef(e *syntax.TableRef) input {
 
 // derivedTable keeps the columns that a query only sorts by, but gives them no name.
 func (b *binder) derivedTable(e *syntax.Query) input {
-	q := b.query(e)
+	q, outputs := b.queryWithOutputs(e, true)
 	in := plainInput(limited(q))
 	in.order = q.Order
 	for i := range in.scope.columns {
 		c := &in.scope.columns[i]
 		if c.Hidden = i >= q.Width; c.Hidden {
 			c.Name = ""
+		} else if _, isSelect := e.Body.(*syntax.Select); isSelect {
+			c.shadow = outputs[i].shadow
 		}
 	}
 	return in

@@ -42,6 +42,7 @@ func (b *binder) queryBody(q *syntax.Query, ordered bool) (bound *plan.Query, ou
 	b.countRelation(q)
 	switch body := q.Body.(type) {
 	case *syntax.Select:
+		body = seriesInFrom(body)
 		bound, outputs = b.selectBlock(body, b.from(body.From), q.OrderBy, ordered)
 	case *syntax.SetOperation:
 		node, columns := b.setOperation(body)

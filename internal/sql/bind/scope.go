@@ -27,6 +27,7 @@ type scopeColumn struct {
 	table string
 	// merged means that USING has put another column in its place, so that it needs its table's name.
 	merged bool
+	shadow shadow
 }
 
 // clause says what an expression may use in the place where it stands.
@@ -125,6 +126,9 @@ func (b *binder) lookUp(c clause, ref *syntax.ColumnRef) *expr.Expr {
 	if index := b.findColumn(c.scope, ref); index >= 0 {
 		column := c.column(index)
 		if alias == nil || !c.aliasOverUngrouped || indexOf(c.grouping.keys, column) >= 0 {
+			if s := c.columns[index].shadow; s != (shadow{}) {
+				column = b.shadowed(column, s)
+			}
 			b.references[column] = ref
 			return column
 		}

@@ -29,6 +29,7 @@ type output struct {
 	expr *expr.Expr
 	// untyped marks a bare NULL, which takes the type of the other side of a set operation.
 	untyped bool
+	shadow  shadow
 }
 
 // late returns a clause that is computed after grouping, and may use window functions.
@@ -119,7 +120,7 @@ func (b *binder) selectList(s *selection, items []syntax.SelectItem) {
 
 func (b *binder) selectItem(s *selection, item syntax.SelectItem) {
 	bound := b.whole(s.late("SELECT"), item.Expr)
-	o := output{Pos: item.Expr.At(), expr: b.typed(item.Expr, bound), untyped: bound.Type == row.Null}
+	o := output{Pos: item.Expr.At(), expr: b.typed(item.Expr, bound), untyped: bound.Type == row.Null, shadow: b.shadows[bound]}
 	ref, isRef := item.Expr.(*syntax.ColumnRef)
 	switch {
 	case item.Alias.Text != "":
@@ -159,7 +160,7 @@ func (b *binder) expandStar(s *selection, star *syntax.Star) {
 		switch replacement, changed := changes[fold(c.Name)]; {
 		case !c.in(star.Table) || c.Hidden:
 		case !changed:
-			s.outputs = append(s.outputs, output{Pos: star.Pos, name: c.Name, expr: s.column(i)})
+			s.outputs = append(s.outputs, output{Pos: star.Pos, name: c.Name, expr: s.column(i), shadow: c.shadow})
 		case replacement != nil:
 			b.selectItem(s, *replacement)
 		}

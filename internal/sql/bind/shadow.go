@@ -14,7 +14,8 @@ import (
 const maxPlaces = 15
 
 // shadow is the type that DuckDB gives an expression, where there is no such type here and it
-// changes a result. It follows expressions and aliases, but not the columns of a relation.
+// changes a result. It follows expressions, aliases and the columns of a subquery in FROM, but
+// not aggregates, set operations or views.
 type shadow struct {
 	// local is a TIMESTAMP without a zone: a reading of some zone's clocks.
 	local bool

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -103,6 +104,22 @@ func unnestedSeries(e *syntax.Call) *syntax.Call {
 		return series
 	}
 	return nil
+}
+
+// seriesInFrom turns SELECT unnest(range(...)), with no FROM, into a SELECT from that series.
+func seriesInFrom(e *syntax.Select) *syntax.Select {
+	if e.From != nil || len(e.Items) != 1 || e.Where != nil {
+		return e
+	}
+	call, ok := e.Items[0].Expr.(*syntax.Call)
+	if !ok || unnestedSeries(call) == nil || call.Over != nil || call.Filter != nil {
+		return e
+	}
+	name := syntax.Name{Pos: call.Pos, Text: cmp.Or(e.Items[0].Alias.Text, columnName(call))}
+	moved := *e
+	moved.From = &syntax.TableFunction{Call: call, Alias: syntax.Alias{Columns: []syntax.Name{name}}}
+	moved.Items = []syntax.SelectItem{{Expr: &syntax.Star{Pos: call.Pos}}}
+	return &moved
 }
 
 func (b *binder) seriesArguments(e *syntax.Call) (start, end, step *expr.Expr) {
