@@ -2,121 +2,39 @@ package impact
 
 import (
 	"math"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
 	"github.com/crocoedge/crocoedge/impact/internal/tally"
+	"github.com/crocoedge/crocoedge/internal/expr"
 )
 
-// tolerance is one CHANGE condition.
+// tolerance is one CHANGE condition. The amount is a float's bits, so that it always equals itself.
 type tolerance struct {
 	column  int
-	amount  float64
+	amount  uint64
 	percent bool
-}
-
-// watch remembers which groups are known to be within a tolerance, so that a
-// decision looks only at the others.
-type watch struct {
-	tolerance
-	steps flow.Steps
-	// doubtful lists the slots that changed since they were last found within the tolerance.
-	doubtful []int32
-	listed   []bool
-	// regionsChanged means that regionsExceed is out of date.
-	regionsChanged, regionsExceed bool
 }
 
 // Exceeds reports whether a refresh may move a column of some row further from its
 // stored value than amount (or, with percent, that share of the value), switch it
 // to or from NULL, or add or remove a row. A value with no bound may do so.
 func (p *Pending) Exceeds(column int, amount float64, percent bool) bool {
-	switch {
-	case p.unknown:
-		return true
-	case p.groups == nil:
-		return p.added.Rows.High > 0
-	case flow.FirstAggregate(p.above) < len(p.above):
-		// Bounding an aggregate of aggregates costs as much as refreshing it.
-		return p.groups.Ledger.Slots() > 0
+	if p.unknown || p.frozen || p.Opaque() {
+		return p.unknown || p.frozen
 	}
-	w := p.watch(tolerance{column, amount, percent})
-	if w.regionsChanged {
-		w.regionsChanged, w.regionsExceed = false, w.checkRegions(p.groups)
+	w := p.watch(question{tolerance: tolerance{column, math.Float64bits(amount), percent}})
+	if w.judge == nil {
+		w.judge = func(it *flow.Item) { w.found = w.found || w.exceeds(it) }
 	}
-	return w.regionsExceed || w.checkGroups(p.groups)
+	return w.decide(p.top)
 }
 
-func (p *Pending) watch(t tolerance) *watch {
-	for _, w := range p.watches {
-		if w.column == t.column && w.percent == t.percent && math.Float64bits(w.amount) == math.Float64bits(t.amount) {
-			return w
-		}
+func (t tolerance) exceeds(it *flow.Item) bool {
+	if it.MayComeOrGo() || !it.Stored {
+		return it.MayComeOrGo()
 	}
-	w := &watch{tolerance: t, steps: flow.NewSteps(p.above), regionsChanged: true}
-	for slot := range p.groups.Ledger.Slots() {
-		w.doubt(slot)
-	}
-	p.watches = append(p.watches, w)
-	return w
-}
-
-func (p *Pending) touched(slot int32, group bool) {
-	for _, w := range p.watches {
-		if group {
-			w.doubt(slot)
-		} else {
-			w.regionsChanged = true
-		}
-	}
-}
-
-func (w *watch) doubt(slot int32) {
-	for int(slot) >= len(w.listed) {
-		w.listed = append(w.listed, false)
-	}
-	if !w.listed[slot] {
-		w.listed[slot], w.doubtful = true, append(w.doubtful, slot)
-	}
-}
-
-func (w *watch) reset() {
-	w.doubtful, w.listed = w.doubtful[:0], w.listed[:0]
-	w.regionsChanged, w.regionsExceed = false, false
-}
-
-// checkGroups leaves a group that exceeds in doubt, since later rows may bring it back.
-func (w *watch) checkGroups(groups *flow.Groups) bool {
-	for last := len(w.doubtful) - 1; last >= 0; last-- {
-		slot := w.doubtful[last]
-		if place, key, ok := groups.Ledger.GroupAt(slot); ok && w.exceeds(groups.Item(key, place.ID, place)) {
-			return true
-		}
-		w.listed[slot], w.doubtful = false, w.doubtful[:last]
-	}
-	return false
-}
-
-func (w *watch) checkRegions(groups *flow.Groups) (exceeds bool) {
-	for _, box := range groups.Ledger.Strangers() {
-		if w.exceeds(&flow.Item{Touched: true, Box: box}) {
-			return true
-		}
-	}
-	// HAVING rules out new rows, but a region may still reach any group that is there.
-	if groups.Ledger.HasRegions() {
-		groups.Each(func(it *flow.Item) { exceeds = exceeds || it.Touched && w.exceeds(it) })
-	}
-	return exceeds
-}
-
-func (w *watch) exceeds(it *flow.Item) bool {
-	if !w.steps.Apply(it) {
-		return false
-	}
-	if it.MayComeOrGo() {
-		return true
-	}
-	old, r := it.Old[w.column], it.Range(w.column)
+	old, r := it.Old[t.column], it.Range(t.column)
 	if r.Is(old) {
 		return false
 	}
@@ -126,10 +44,33 @@ func (w *watch) exceeds(it *flow.Item) bool {
 	oldLow, oldHigh := tally.Enclose(old)
 	low, _ := tally.Enclose(r.Low)
 	_, high := tally.Enclose(r.High)
-	allowed := w.amount
-	if w.percent {
-		allowed = math.Abs(old.Float()) * (w.amount / 100)
+	allowed := math.Float64frombits(t.amount)
+	if t.percent {
+		allowed = math.Abs(old.Float()) * (allowed / 100)
 	}
 	distance := max(tally.AddUp(high, -oldLow), tally.AddUp(oldHigh, -low))
 	return math.IsInf(distance, 0) || !(distance <= allowed)
+}
+
+// MayFlip reports whether a refresh may change for which rows of the view a condition over
+// its columns is true: a stored row's verdict may change, a row for which it is true may go, or
+// one for which it may be true may appear. Conditions are told apart by their address.
+func (p *Pending) MayFlip(condition *expr.Expr) bool { return p.MayFlipKeyed(condition, nil) }
+
+// MayFlipKeyed is MayFlip, but also true if one of the key columns may change in a row that meets the condition.
+func (p *Pending) MayFlipKeyed(condition *expr.Expr, keys []int) bool {
+	if p.unknown || p.frozen || p.Opaque() {
+		return p.unknown || p.frozen
+	}
+	w := p.watch(question{condition: condition, keys: keys})
+	if w.judge == nil {
+		meets := flow.FilterStep(condition, p.root.Schema())
+		w.judge = func(it *flow.Item) {
+			if !w.found {
+				meets(it)
+				w.found = it.MayComeOrGo() || it.Stored && slices.ContainsFunc(w.keys, it.Moves)
+			}
+		}
+	}
+	return w.decide(p.top)
 }

@@ -9,155 +9,234 @@
 package impact
 
 import (
+	"math"
 	"slices"
+	"strings"
 
+	"github.com/crocoedge/crocoedge/impact/internal/arrive"
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
-	"github.com/crocoedge/crocoedge/impact/internal/tally"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
-// newGroupsMax is the most groups that are tracked one by one before the view holds them.
-const newGroupsMax = 1024
+const (
+	// TableRowsMax is the most rows that are copied of a table.
+	TableRowsMax = arrive.TableRowsMax
+	// newGroupsMax is the most groups that are tracked one by one before the view holds them.
+	newGroupsMax = 1024
+	// deferredBytesMax is the most that may arrive while Annotate pauses before the bounds are given up.
+	deferredBytesMax = 1 << 20
+)
 
-// Pending is what waits for one view over one stream. It reads the view, which
-// must be at rest during every call. Reset must follow each change to the view.
+// Pending is what waits for one view. It reads the view, which must be at
+// rest during every call. Reset must follow each change to the view.
 type Pending struct {
 	root plan.Node
 	view *ivm.View
-	// scan is nil if the plan has an operator without a rule.
-	scan *plan.Scan
+	network
 	// unknown means that something waits of which nothing can be said.
 	unknown bool
+	// now is the time of the refresh that the bounds are for, and told the last that Advance was given.
+	now, told int64
+	watches   []*watch
 
-	// pipe and below take rows and boxes up to the first aggregate or, without one, to the root.
-	pipe  *ivm.Pipe
-	below flow.Steps
-	// groups is nil if there is no aggregate. Then added holds the rows that may join the view.
-	groups *flow.Groups
-	added  ranges.Box
-	above  []plan.Node
+	// While Annotate reads the view, what arrives is deferred.
+	frozen        bool
+	deferred      []func()
+	deferredBytes int
 
-	watches []*watch
-	summary flow.Item
-	cols    []ranges.Range
+	cols []ranges.Range
 }
 
 // NewPending returns an empty Pending for a view of root.
 func NewPending(root plan.Node, view *ivm.View) *Pending {
 	p := &Pending{root: root, view: view}
-	scan, nodes := flow.Chain(root)
-	if scan == nil {
-		return p
+	p.build()
+	if p.Reset(); len(p.Tables()) == 0 {
+		p.LoadTables(nil)
 	}
-	at, top, sink := flow.FirstAggregate(nodes), root, p.addOutputRows
-	if at < len(nodes) {
-		node := nodes[at].(*plan.Aggregate)
-		ledger := tally.NewLedger(node, view.Groups(), newGroupsMax)
-		ledger.Touched = p.touched
-		p.groups, p.above = &flow.Groups{Node: node, Stored: view.Groups(), Ledger: ledger}, nodes[at+1:]
-		top, sink = ivm.Arguments(node), ledger.AddRows
-	}
-	if pipe, err := ivm.NewPipe(top, sink); err == nil {
-		p.scan, p.pipe, p.below = scan, pipe, flow.NewSteps(nodes[:at])
-	}
-	p.added.Cols, p.cols = make([]ranges.Range, len(root.Schema())), make([]ranges.Range, 0, len(scan.Columns))
 	return p
 }
 
-// Needs marks the stream's columns that AddRows and AddSummary read.
-func (p *Pending) Needs(relation string) []bool {
-	if p.scan != nil {
-		return p.pipe.Inputs()[0].Needs
-	}
-	if inputs := p.view.Inputs(); len(inputs) > 0 {
-		return make([]bool, len(inputs[0].Needs))
+// Opaque reports that the plan is too large to follow, so that nothing is gained by showing it what waits.
+func (p *Pending) Opaque() bool { return p.top == nil }
+
+// Chain reports whether the view has only filters, projections and aggregates, so that a few rows are little work for it.
+func (p *Pending) Chain() bool { return p.chain }
+
+func (p *Pending) input(relation string) *input {
+	for _, in := range p.inputs {
+		if in.scan.Relation == relation || strings.EqualFold(in.scan.Relation, relation) {
+			return in
+		}
 	}
 	return nil
 }
 
-// AddRows adds decoded rows of the stream. A retraction makes the view unbounded.
-func (p *Pending) AddRows(relation string, b *row.Batch) {
-	switch {
-	case b.Len() == 0:
-	case p.scan == nil || slices.ContainsFunc(b.Weights, func(w int64) bool { return w <= 0 || w >= ranges.Many }):
-		p.unknown = true
-	default:
-		p.pipe.Push(p.scan.Relation, b)
+// Needs marks the columns of a relation that AddRows, AddSummary and LoadTables read.
+func (p *Pending) Needs(relation string) []bool {
+	if in := p.input(relation); in != nil {
+		return in.needs
 	}
+	return nil
 }
 
-// AddSummary adds rows that are known only by their summary.
-func (p *Pending) AddSummary(relation string, s *row.Summary) {
-	if p.scan == nil {
-		p.unknown = p.unknown || s.Rows != 0
-		return
+// Tables lists the tables that the view joins with something. Until they are loaded, such joins say little.
+func (p *Pending) Tables() (names []string) {
+	for _, in := range p.inputs {
+		if in.copied {
+			names = append(names, in.scan.Relation)
+		}
 	}
-	p.summary = flow.Item{Touched: true, Box: ranges.Summarised(s, p.scan.Columns, p.cols)}
-	if !p.below.Apply(&p.summary) {
-		return
-	}
-	box := p.summary.Box
-	if p.groups != nil {
-		p.groups.Ledger.AddBox(box)
-		return
-	}
-	p.added.Rows = p.added.Rows.Plus(box.Rows)
-	for c, r := range box.Cols {
-		p.added.Cols[c] = p.added.Cols[c].Union(r)
-	}
+	return names
 }
 
-func (p *Pending) addOutputRows(b *row.Batch) {
-	for i, weight := range b.Weights {
-		p.added.Rows = p.added.Rows.Plus(ranges.Count{Low: weight, High: weight})
-		for c := range b.Cols {
-			if r, v := &p.added.Cols[c], b.Cols[c].Value(i); r.Exact || !r.Contains(v) {
-				*r = r.Union(ranges.Point(v))
-			}
+// LoadTables takes the contents of Tables as the view has them, in rows whose weights add up to that. It
+// must come right after a Reset, and again whenever the view has folded other changes of them than were added here.
+// rows may decline a table, such as one of more than TableRowsMax rows.
+func (p *Pending) LoadTables(rows func(relation string, take func(*row.Batch)) (all bool)) {
+	p.phase.Loading = true
+	defer func() { p.phase.Loading = false }()
+	p.phase.Epoch++
+	for _, unload := range p.unloads {
+		unload()
+	}
+	for _, load := range p.constants {
+		load()
+	}
+	for _, in := range p.inputs {
+		if in.copied && !rows(in.scan.Relation, in.copies.Rows) {
+			in.copies.Box(ranges.Unknown(len(in.needs)), false)
 		}
 	}
 }
 
+// AddRows adds decoded rows of a stream, or weighted changes of a table.
+func (p *Pending) AddRows(relation string, b *row.Batch) {
+	switch in := p.input(relation); {
+	case b.Len() == 0 || in == nil:
+	case p.frozen:
+		p.deferRows(in, b)
+	case p.Opaque() || slices.ContainsFunc(b.Weights, in.refuses):
+		p.unknown = true
+	default:
+		in.entry.Rows(b)
+	}
+}
+
+func (p *Pending) deferRows(in *input, b *row.Batch) {
+	// A table's changes are kept in any case, or its copy would go wrong.
+	if in.copied || p.mayDefer(b.Bytes()) {
+		kept := row.NewBatch(in.scan.Columns)
+		kept.AppendBatch(b)
+		p.deferred = append(p.deferred, func() { p.AddRows(in.scan.Relation, kept) })
+	}
+}
+
+// AddSummary adds rows of a stream that are known only by their summary.
+func (p *Pending) AddSummary(relation string, s *row.Summary) {
+	switch in := p.input(relation); {
+	case s.Rows == 0 || in == nil:
+	case p.frozen:
+		if kept := (&row.Summary{Rows: s.Rows, Cols: slices.Clone(s.Cols)}); p.mayDefer(128 * len(s.Cols)) {
+			p.deferred = append(p.deferred, func() { p.AddSummary(relation, kept) })
+		}
+	case p.Opaque():
+		p.unknown = true
+	default:
+		box := ranges.Summarised(s, in.scan.Columns, p.cols)
+		p.cols = box.Cols
+		in.entry.Box(box, false)
+	}
+}
+
+// AddUnknown adds a change of which nothing can be said.
+func (p *Pending) AddUnknown() {
+	if p.frozen {
+		p.deferredBytes = deferredBytesMax + 1
+	} else {
+		p.unknown = true
+	}
+}
+
+func (p *Pending) mayDefer(bytes int) bool {
+	const overhead = 512
+	p.deferredBytes = min(p.deferredBytes+bytes+overhead, deferredBytesMax+1)
+	return p.deferredBytes <= deferredBytesMax
+}
+
+func (p *Pending) thaw() {
+	p.frozen, p.context.Pause, p.unknown = false, nil, p.unknown || p.deferredBytes > deferredBytesMax
+	for _, add := range p.deferred {
+		add()
+	}
+	p.deferred, p.deferredBytes = nil, 0
+}
+
+// Advance makes the bounds hold for a refresh at a later time: rows that have left a rolling window by then are deletes.
+func (p *Pending) Advance(now int64) {
+	if p.frozen || !p.timed {
+		return
+	}
+	// What has left cannot be brought back, should the clock be set back.
+	p.unknown, p.told = p.unknown || now < p.told && p.now > p.view.Now(), now
+	if now <= p.now {
+		return
+	}
+	p.now, p.unknown = now, p.unknown || p.Opaque() && now >= p.view.NextChange()
+	for _, window := range p.windows {
+		window.Advance(now)
+	}
+	if len(p.clocks) > 0 {
+		p.touchedElsewhere()
+	}
+}
+
+// NextChange returns a time before which Advance changes no bound, or math.MaxInt64.
+func (p *Pending) NextChange() int64 {
+	next := int64(math.MaxInt64)
+	if p.frozen || p.unknown {
+		return next
+	}
+	for _, window := range p.windows {
+		next = min(next, window.NextChange())
+	}
+	for _, clock := range p.clocks {
+		next = min(next, clock())
+	}
+	return next
+}
+
 // Reset forgets all that was added.
 func (p *Pending) Reset() {
-	p.unknown, p.added.Rows = false, ranges.Count{}
-	clear(p.added.Cols)
-	if p.groups != nil {
-		p.groups.Ledger.Reset()
+	p.unknown, p.now, p.told = false, p.view.Now(), math.MinInt64
+	p.phase.Epoch++
+	for _, reset := range p.resets {
+		reset()
 	}
 	for _, w := range p.watches {
 		w.reset()
 	}
 }
 
-// items returns the flow of the view's rows.
-func (p *Pending) items() (flow.Flow, error) {
-	if p.groups != nil && !p.unknown {
-		return flow.Flow(p.groups.Each).Through(p.above)
+// changes is the view as a node of a query.
+type changes struct{ *Pending }
+
+func (c changes) Separable() bool { return false }
+
+func (c changes) Changes(_ flow.Focus, visit flow.Visit) {
+	if c.unknown {
+		flow.Doubt(ranges.Unknown(len(c.root.Schema())), visit)
+	} else if !c.Opaque() {
+		c.top.Changes(flow.Everything, visit)
 	}
-	return p.eachRow, nil
 }
 
-// eachRow is the flow of a view whose stored rows either all stay or are all in doubt.
-func (p *Pending) eachRow(visit func(*flow.Item)) {
-	unknown := ranges.Unknown(len(p.root.Schema()))
-	doubtful := ranges.Box{Rows: ranges.Count{High: 1}, Cols: unknown.Cols}
-	var it flow.Item
-	var values []row.Value
-	for b := range p.view.Rows() {
-		for i, weight := range b.Weights {
-			values = b.Row(i, values)
-			for range weight {
-				it = flow.Item{Stored: true, Old: values, Touched: p.unknown, Box: doubtful}
-				visit(&it)
-			}
-		}
-	}
-	if it = (flow.Item{Touched: true, Box: p.added}); p.unknown {
-		it.Box = unknown
-	}
-	visit(&it)
+func (c changes) Lists() bool {
+	lister, ok := c.top.(flow.Lister)
+	return ok && lister.Lists() && !c.unknown && !c.view.KeepsRows()
 }
+
+func (c changes) All(visit flow.Visit) { c.top.(flow.Lister).All(visit) }

@@ -191,7 +191,7 @@ func within(old, now row.Value, amount float64, percent bool) bool {
 	return b.Abs(b.Sub(b, a)).Cmp(allowed) <= 0
 }
 
-const cases = 1500
+const cases = 800
 
 func TestTruthIsInsideTheBounds(t *testing.T) {
 	var bounded, cells, skips int

@@ -3,19 +3,16 @@ package ivm
 import (
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm/internal/aggfunc"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
 )
 
-// Groups reads the state of a view's first aggregate, the one nearest its input,
+// Groups reads the state of one of a view's aggregates,
 // including groups that HAVING hides. A group's id holds until the next Push or Load.
-type Groups struct{ view *View }
+type Groups struct{ state operator.Grouped }
 
-// Groups returns the reader. It is of use only if the plan has an aggregate.
-func (v *View) Groups() Groups { return Groups{v} }
-
-func (g Groups) aggregate() *operator.Aggregate { return g.view.graph.Aggregates[0] }
+// Groups returns the reader of the first aggregate, the one nearest the input. There must be one.
+func (v *View) Groups() Groups { return Groups{v.graph.Aggregates[0]} }
 
 // AppendKey appends the key of the group whose key values are row i of cols. It
 // is what row.AppendKey gives for each value in turn.
@@ -28,39 +25,30 @@ func DecodeKey(buf []row.Value, key string, schema row.Schema) []row.Value {
 }
 
 // Find returns the id of the group with a key, if there is one.
-func (g Groups) Find(key []byte) (id int32, ok bool) { return g.aggregate().Table.Find(key) }
+func (g Groups) Find(key []byte) (id int32, ok bool) { return g.state.Keys().Find(key) }
 
 // Key returns a group's key.
-func (g Groups) Key(id int32) string { return g.aggregate().Table.Key(id) }
+func (g Groups) Key(id int32) string { return g.state.Keys().Key(id) }
 
 // Sorted returns every group's id in key order. The slice must not be changed.
-func (g Groups) Sorted() []int32 { return g.aggregate().Table.Sorted() }
+func (g Groups) Sorted() []int32 { return g.state.Keys().Sorted() }
 
 // Row returns a group's keys and results in buf's memory, or an error if a call fails.
 func (g Groups) Row(id int32, buf []row.Value) ([]row.Value, error) {
-	return g.aggregate().Row(id, buf)
+	return g.state.Row(id, buf)
 }
+
+// Weight returns the number of rows that a group has folded.
+func (g Groups) Weight(id int32) int64 { return g.state.Weight(id) }
+
+// Takes reports whether the key limit surely admits that many new groups.
+func (g Groups) Takes(groups int64) bool { return g.state.Takes(groups) }
 
 // Partial is what one call has made of a group so far.
-type Partial struct {
-	// Result is NULL if Failed is set.
-	Result row.Value
-	Failed bool
-	// For sum and avg, Count is the number of values and Sum the float nearest to their sum.
-	Count int64
-	Sum   float64
-}
+type Partial = operator.Partial
 
 // Partial returns the state of a call for a group.
-func (g Groups) Partial(id int32, call int) Partial {
-	state := g.aggregate().Calls[call]
-	result, err := state.Result(id)
-	p := Partial{Result: result, Failed: err != nil}
-	if totaller, ok := state.(aggfunc.Totaller); ok {
-		p.Count, p.Sum = totaller.Total(id)
-	}
-	return p
-}
+func (g Groups) Partial(id int32, call int) Partial { return g.state.Partial(id, call) }
 
 // Arguments returns the projection that an aggregate folds: its keys, then each call's arguments.
 // A call with a filter has a further column, and all its columns are NULL in the rows that it rejects.

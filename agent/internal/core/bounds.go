@@ -2,9 +2,16 @@ package core
 
 import (
 	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/ivm"
 )
 
 // markViewColumns marks the columns of a source that its views read on arrival.
@@ -33,7 +40,11 @@ func (c *Core) markViewColumns(s *source, needs []bool) {
 func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
 	for _, v := range s.views {
 		v.waitingSince = min(v.waitingSince, since)
-		if !c.foldAtOnce(v, s, b) && v.tracked && v.family == nil {
+		// A table's change is added even if it is folded at once, which keeps the copy of the table in step.
+		if s.table != nil && v.tracked && v.family == nil {
+			v.addTableChange(s, b)
+		}
+		if !c.foldAtOnce(v, s, b) && v.tracked && v.family == nil && s.table == nil {
 			v.pending.AddRows(s.def.Name, b)
 		}
 	}
@@ -86,6 +97,9 @@ func (c *Core) unbound(s *source) {
 func (c *Core) resetBounds(v *view) {
 	v.pending.Reset()
 	if v.tracked = false; v.pendingRows() == 0 {
+		if v.copies != v.tablesNow() {
+			_ = c.copyTables(nil, v, v.cut) // It reads no log, so it cannot fail.
+		}
 		v.startTracking()
 	}
 }
@@ -96,9 +110,6 @@ func (v *view) startTracking() {
 		for _, h := range input.source.held.blocks {
 			v.addHeld(input.source, h)
 		}
-	}
-	if !v.state.TakesKeys(row.BatchRows) {
-		v.pending.AddUnknown()
 	}
 	v.tracked = true
 }
@@ -113,6 +124,7 @@ func (c *Core) track(j *job, v *view) error {
 		withdrawals := v.withdrawals
 		v.pending.Reset()
 		if err := c.boundLog(j, v); err != nil {
+			v.copies = tableCopies{}
 			return fmt.Errorf("bound view %s: %w", v.def.Name, err)
 		}
 		if v.withdrawals == withdrawals {
@@ -122,23 +134,124 @@ func (c *Core) track(j *job, v *view) error {
 	return nil
 }
 
+// boundLog adds what the log has for a view. The order of the inputs does not matter.
 func (c *Core) boundLog(j *job, v *view) error {
 	if v.pendingRows() == 0 {
-		return nil
+		return c.copyTables(j, v, v.cut)
 	}
-	s := v.inputs[0].source
-	r := c.newReader(s, s.current(), v.pending.Needs(s.def.Name))
-	r.onSummary = func(summary *row.Summary) { v.pending.AddSummary(s.def.Name, summary) }
+	if err := c.copyTables(j, v, c.store.Head()); err != nil {
+		return err
+	}
+	v.pending.Advance(c.now.Wall)
 	for seen := v.cut; seen < c.store.Head(); {
 		head := c.store.Head()
-		err := r.read(j, seen, head, func(b *row.Batch) error {
-			v.pending.AddRows(s.def.Name, b)
-			return j.err()
-		})
-		if err != nil {
-			return err
+		for _, input := range v.inputs {
+			s := input.source
+			r := c.newReader(s, s.current(), v.pending.Needs(s.def.Name))
+			r.onSummary = func(summary *row.Summary) { v.pending.AddSummary(s.def.Name, summary) }
+			err := r.read(j, seen, head, func(b *row.Batch) error {
+				v.pending.AddRows(s.def.Name, b)
+				return j.err()
+			})
+			if err != nil {
+				return err
+			}
 		}
 		seen = head
 	}
+	v.copies = v.tablesNow()
 	return nil
+}
+
+// tableCopies says which Pending has copies of the tables, and after how many changes of them.
+type tableCopies struct {
+	in      *impact.Pending
+	changes int64
+}
+
+func (v *view) tablesNow() tableCopies {
+	now := tableCopies{in: v.pending}
+	for _, input := range v.inputs {
+		if input.source.table != nil {
+			now.changes += input.source.counts.rows
+		}
+	}
+	return now
+}
+
+func (v *view) addTableChange(s *source, b *row.Batch) {
+	v.pending.AddRows(s.def.Name, b)
+	v.copies.changes += int64(b.Len())
+}
+
+// copyTables gives the bounds the tables as of a view's cut: as they are now, less the changes between the cut and head.
+func (c *Core) copyTables(j *job, v *view, head uint64) (err error) {
+	current := map[*source]iter.Seq[*row.Batch]{}
+	for _, name := range v.pending.Tables() {
+		if s := findSource(c.sources, name); s.table != nil && s.table.Len() <= impact.TableRowsMax {
+			current[s] = s.table.Rows(v.pending.Needs(name))
+		}
+	}
+	v.copies = v.tablesNow()
+	v.pending.LoadTables(func(name string, take func(*row.Batch)) bool {
+		s := findSource(c.sources, name)
+		if current[s] == nil {
+			return false
+		}
+		for b := range current[s] {
+			take(b)
+		}
+		if v.cut < head && err == nil {
+			err = c.newReader(s, s.current(), v.pending.Needs(name)).read(j, v.cut, head, func(b *row.Batch) error {
+				take(negated(b))
+				return j.err()
+			})
+		}
+		return true
+	})
+	return err
+}
+
+func negated(b *row.Batch) *row.Batch {
+	undone := &row.Batch{Cols: b.Cols, Weights: make([]int64, b.Len())}
+	for i, weight := range b.Weights {
+		undone.Weights[i] = -weight
+	}
+	return undone
+}
+
+// exceeds decides a CHANGE for a refresh now, and asks to be woken when time alone may change the answer.
+func (c *Core) exceeds(v *view, r *catalog.Refresh) bool {
+	if v.pending.Advance(c.now.Wall); v.pending.Exceeds(r.Column, r.Amount, r.Percent) {
+		return true
+	}
+	if next := v.pending.NextChange(); next != math.MaxInt64 {
+		c.wakeAt(c.now.Mono + time.Duration(min(max(next-c.now.Wall, row.Second), 365*row.Day))*time.Microsecond)
+	}
+	return false
+}
+
+// boundSources lets the bounds of a query read its inputs again, as it saw them.
+func (c *Core) boundSources(j *job, views []*view, inputs []ivm.Input, seen snapshot) impact.Sources {
+	from := impact.Sources{Views: map[string]*impact.Pending{}, Pause: j.pause}
+	for _, v := range views {
+		if from.Views[v.def.Name] = v.pending; !v.tracked && c.behind(v) {
+			v.pending.AddUnknown() // It has fallen behind, or its bounds were withdrawn, since it was prepared.
+		}
+	}
+	from.Feed = func(wanted ivm.Input, push func(*row.Batch)) error {
+		input := inputs[slices.IndexFunc(inputs, func(in ivm.Input) bool { return strings.EqualFold(in.Relation, wanted.Relation) })]
+		if rows := seen.tables[input.Relation]; rows != nil {
+			for b := range rows {
+				push(b)
+			}
+			return j.err()
+		}
+		s := findSource(c.sources, input.Relation)
+		return c.newReader(s, s.current(), input.Needs).read(j, 0, seen.cut, func(b *row.Batch) error {
+			push(b)
+			return j.err()
+		})
+	}
+	return from
 }

@@ -1,9 +1,6 @@
 package flow
 
 import (
-	"errors"
-	"math"
-
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
 	"github.com/crocoedge/crocoedge/impact/internal/tally"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -11,7 +8,7 @@ import (
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
-// Groups makes items of an aggregate's groups. Each is valid until the next is made.
+// Groups makes items of an aggregate's groups, from a ledger that is kept up to date.
 type Groups struct {
 	Node   *plan.Aggregate
 	Stored ivm.Groups
@@ -22,77 +19,124 @@ type Groups struct {
 	cols   []ranges.Range
 }
 
-// Item returns the item of a group with the given key, whose id in Stored may be None.
-func (g *Groups) Item(key string, id int32, place tally.Group) *Item {
+func (g *Groups) send(key string, place tally.Group, visit Visit) {
 	keys, err := len(g.Node.Keys), error(nil)
-	if id == tally.None {
+	if place.ID == tally.None {
 		g.values = ivm.DecodeKey(g.values, key, g.Node.Columns[:keys])
 	} else {
-		g.values, err = g.Stored.Row(id, g.values)
+		g.values, err = g.Stored.Row(place.ID, g.values)
 	}
 	it := &g.item
-	it.Stored, it.Old = id != tally.None && err == nil, g.values
+	*it = Item{Stored: place.ID != tally.None && err == nil, Old: g.values}
 	it.Box, it.Touched = g.Ledger.Outlook(place, g.values[:keys], g.cols)
-	g.cols = it.Box.Cols
-	return it
+	if g.cols = it.Box.Cols; it.matters() {
+		visit(it)
+	}
 }
 
-// Each is the Flow of the aggregate's output.
-func (g *Groups) Each(visit func(*Item)) {
+func (g *Groups) Separable() bool { return true }
+
+func (g *Groups) Changes(f Focus, visit Visit) {
+	switch {
+	case f.Groups == g:
+		g.slot(f.Slot, visit)
+	case f.Groups != nil:
+	case g.Ledger.HasRegions(): // which may reach any group
+		g.All(func(it *Item) {
+			if it.Touched {
+				visit(it)
+			}
+		})
+	default:
+		for at := int32(0); f.Everything && at < g.Ledger.Slots(); at++ {
+			g.slot(at, visit)
+		}
+		g.strangers(visit)
+	}
+}
+
+func (g *Groups) slot(at int32, visit Visit) {
+	if place, key, ok := g.Ledger.GroupAt(at); ok {
+		g.send(key, place, visit)
+	}
+}
+
+func (g *Groups) strangers(visit Visit) {
+	for _, box := range g.Ledger.Strangers() {
+		if box.Rows.High > 0 {
+			visit(&Item{Touched: true, Box: box})
+		}
+	}
+}
+
+// All visits the stored groups in order, touched or not, and then those that may appear.
+func (g *Groups) All(visit Visit) {
 	for _, id := range g.Stored.Sorted() {
 		key := g.Stored.Key(id)
-		visit(g.Item(key, id, g.Ledger.Group(key)))
+		g.send(key, g.Ledger.Group(key), visit)
 	}
 	for at := range g.Ledger.Slots() {
-		if place, key, ok := g.Ledger.GroupAt(at); ok {
-			if _, stored := g.Stored.Find([]byte(key)); !stored {
-				visit(g.Item(key, tally.None, place))
-			}
+		if place, key, ok := g.Ledger.GroupAt(at); ok && place.ID == tally.None {
+			g.send(key, place, visit)
 		}
 	}
-	for _, box := range g.Ledger.Strangers() {
-		visit(&Item{Touched: true, Box: box})
+	g.strangers(visit)
+}
+
+// Regroup is an aggregate over items. Each takes its old row off the stored groups, and adds its box.
+type Regroup struct {
+	Context *Context
+	Input   Node
+	// Open returns the groups, with a ledger that takes deletes. It is called at the first change.
+	Open func() *Groups
+
+	groups *Groups
+	cols   []ranges.Range
+}
+
+func (r *Regroup) Separable() bool { return false }
+
+func (r *Regroup) Changes(_ Focus, visit Visit) {
+	if r.groups == nil || !r.Context.Query {
+		r.fill()
+	}
+	if r.groups != nil {
+		r.groups.Changes(Everything, visit)
 	}
 }
 
-// grouped aggregates a flow. The engine folds the untouched rows, and the others
-// wait in a ledger on top of that, just as pending rows do for a view.
-func (f Flow) grouped(n *plan.Aggregate) (Flow, error) {
-	schema, node := n.Input.Schema(), *n
-	node.Input = &plan.Scan{Columns: schema, AppendOnly: true}
-	stored, storedErr := ivm.NewView(&node)
-	steady, steadyErr := ivm.NewView(&node)
-	if err := errors.Join(storedErr, steadyErr); err != nil {
-		return nil, err
+func (r *Regroup) fill() {
+	if r.groups != nil {
+		r.groups.Ledger.Reset()
+	} else if changes(r.Input) {
+		r.groups = r.Open() // not among the items, since listing the rows may use their memory
+	} else {
+		return
 	}
-	f.fold(stored, schema, func(it *Item) bool { return it.Stored })
-	f.fold(steady, schema, func(it *Item) bool { return it.Stored && !it.Touched })
-
-	ledger := tally.NewLedger(&node, steady.Groups(), math.MaxInt)
-	pipe, err := ivm.NewPipe(ivm.Arguments(&node), ledger.Mark)
-	if err != nil {
-		return nil, err
-	}
-	leaving := NewBatcher(schema, func(b *row.Batch) { pipe.Push("", b) })
-	f(func(it *Item) {
-		if it.Touched {
-			ledger.AddBox(it.Box)
+	r.Input.Changes(Everything, func(it *Item) {
+		r.Context.Work()
+		if it.Stored && unchanged(it) {
+			return
 		}
-		if it.Touched && it.Stored {
-			leaving.Add(it.Old)
+		if it.Stored {
+			old := ranges.OfRow(it.Old, 1, r.cols)
+			r.cols = old.Cols
+			r.groups.Ledger.AddBox(old, true)
 		}
+		r.groups.Ledger.AddBox(it.Box, it.Leaving)
 	})
-	leaving.Flush()
-	return (&Groups{Node: &node, Stored: stored.Groups(), Ledger: ledger}).Each, nil
 }
 
-func (f Flow) fold(into *ivm.View, schema row.Schema, wanted func(*Item) bool) {
-	rows := NewBatcher(schema, func(b *row.Batch) { into.Push("", b) })
-	f(func(it *Item) {
-		if wanted(it) {
-			rows.Add(it.Old)
+func changes(n Node) (found bool) {
+	n.Changes(Everything, func(*Item) { found = true })
+	return found
+}
+
+func unchanged(it *Item) bool {
+	for c := range it.Old {
+		if it.Moves(c) {
+			return false
 		}
-	})
-	rows.Flush()
-	into.Commit(0, nil)
+	}
+	return it.Box.Rows.Low > 0
 }

@@ -1,45 +1,70 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 )
 
-// Steps is a chain of filters and projections.
-type Steps []func(*Item)
+// Step moves an item through a filter or a projection. The item is then valid until the next call.
+type Step func(*Item)
 
-// NewSteps prepares a chain that has no aggregate.
-func NewSteps(nodes []plan.Node) Steps {
-	var steps Steps
-	for _, node := range nodes {
-		switch n := node.(type) {
-		case *plan.Filter:
-			steps = append(steps, filterStep(n))
-		case *plan.Project:
-			steps = append(steps, projectStep(n))
-		}
-	}
-	return steps
+// Steps is a chain of steps over an input.
+type Steps struct {
+	Input Node
+	Chain []Step
+
+	visit, take Visit
 }
 
-// Apply moves an item to the top of the chain, where it is valid until the next
-// call. It returns false if there is no row for the item, now or after a refresh.
-func (s Steps) Apply(it *Item) bool {
-	for _, step := range s {
-		if !it.matters() {
-			return false
-		}
-		step(it)
+// Above returns a node that is input with one more step.
+func Above(input Node, step Step) *Steps {
+	s := &Steps{Input: input, Chain: []Step{step}}
+	if below, ok := input.(*Steps); ok {
+		s.Input, s.Chain = below.Input, append(slices.Clone(below.Chain), step)
 	}
-	return it.matters()
+	s.take = func(it *Item) { s.Apply(it, s.visit) }
+	return s
 }
 
-func (it *Item) matters() bool { return it.Stored || it.Touched && it.Box.Rows.High > 0 }
+// Apply visits an item at the top of the chain, unless it has no row there, now or after a refresh.
+func (s *Steps) Apply(it *Item, visit Visit) {
+	for _, step := range s.Chain {
+		if step(it); !it.matters() {
+			return
+		}
+	}
+	visit(it)
+}
 
-func filterStep(n *plan.Filter) func(*Item) {
-	condition, buf := newScalar(n.Condition, n.Schema()), make([]ranges.Range, 0, len(n.Schema()))
+func (s *Steps) Separable() bool { return s.Input.Separable() }
+
+func (s *Steps) Changes(f Focus, visit Visit) {
+	s.visit = visit
+	s.Input.Changes(f, s.take)
+}
+
+func (s *Steps) Lists() bool {
+	lister, ok := s.Input.(Lister)
+	return ok && lister.Lists()
+}
+
+func (s *Steps) All(visit Visit) {
+	s.visit = visit
+	s.Input.(Lister).All(s.take)
+}
+
+// FilterStep returns the step of a condition.
+func FilterStep(condition *expr.Expr, input row.Schema) Step {
+	return filterStep(condition, condition, input)
+}
+
+// filterStep takes the condition as it was for the stored rows, and as it is for a refresh.
+func filterStep(was, is *expr.Expr, input row.Schema) Step {
+	condition, buf := newScalar(was, input), make([]ranges.Range, 0, len(input))
 	return func(it *Item) {
 		if it.Stored {
 			v, ok := condition(it.Old)
@@ -47,14 +72,15 @@ func filterStep(n *plan.Filter) func(*Item) {
 		}
 		if it.Touched && it.Stored {
 			// A row that is shown keeps bounds that hold even if it then leaves.
-			it.Box.Rows = it.Box.Passing(n.Condition)
+			it.Box.Rows = it.Box.Passing(is)
 		} else if it.Touched {
-			it.Box = it.Box.Filter(n.Condition, buf)
+			it.Box = it.Box.Filter(is, buf)
 		}
 	}
 }
 
-func projectStep(n *plan.Project) func(*Item) {
+// ProjectStep returns the step of a projection.
+func ProjectStep(n *plan.Project) Step {
 	old, buf := make([]row.Value, len(n.Exprs)), make([]ranges.Range, 0, len(n.Exprs))
 	scalars := make([]scalar, len(n.Exprs))
 	for c, e := range n.Exprs {
@@ -86,7 +112,12 @@ func newScalar(e *expr.Expr, input row.Schema) scalar {
 	}
 }
 
-// FilterStep is the step of a condition.
-func FilterStep(condition *expr.Expr, input row.Schema) func(*Item) {
-	return filterStep(&plan.Filter{Input: &plan.Scan{Columns: input}, Condition: condition})
+// Sealed keeps a node's steps apart from those above it, so that its rows can be listed in between.
+type Sealed struct{ Node }
+
+func (s Sealed) Lists() bool {
+	lister, ok := s.Node.(Lister)
+	return ok && lister.Lists()
 }
+
+func (s Sealed) All(visit Visit) { s.Node.(Lister).All(visit) }

@@ -15,6 +15,9 @@ func (a *avg) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
 	if !moves {
 		return ranges.Point(stored.Result), false
 	}
+	if t.sure+t.possible <= 0 || t.leaving > 0 && (t.sure <= t.leaving || t.possible >= ranges.Many) {
+		return t.result(row.Value{}, row.Value{}), false
+	}
 	low, high := -t.highestMean(t.down), t.highestMean(t.up)
 	// However many numbers come, their mean lies between the least and the greatest.
 	if least, most, _ := t.sums(); t.wild || t.sure >= ranges.Many || !finite(least) || !finite(most) || !finite(low) || !finite(high) {
@@ -25,16 +28,18 @@ func (a *avg) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
 
 // highestMean maximises (sure sum + sum of k) / (sure count + k) over the k possible numbers that come.
 func (t *total) highestMean(c ceiling) float64 {
-	var first int64
-	if t.sure == 0 {
-		first = 1
-	}
 	if t.possible >= ranges.Many { // The count has saturated, so the sum of them all tells nothing.
 		c.choice = choice{c.top, c.top, timesUp(t.possible, c.top)}
 	}
-	mean := c.best(first, t.possible, func(k int64, sum float64) float64 {
-		return AddUp(c.sure, sum) / float64(t.sure+k)
-	})
+	var mean float64
+	if sum := AddUp(c.sure, c.gain); t.leaving > 0 {
+		// With numbers that may go, it is the greatest sum over either end of the count.
+		mean = max(sum/float64(t.sure-t.leaving), sum/float64(t.sure+t.possible))
+	} else {
+		mean = c.best(max(0, 1-t.sure), t.possible, func(k int64, sum float64) float64 {
+			return AddUp(c.sure, sum) / float64(t.sure+k)
+		})
+	}
 	// This covers the division above, and the engine's rounding of its sum and its quotient.
 	return nextUp(mean + float64(math.Abs(mean)*0x1p-50))
 }

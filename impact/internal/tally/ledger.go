@@ -48,7 +48,7 @@ type slot struct {
 	key    string
 	id     int32
 	region bool
-	rows   ranges.Count
+	rows   traffic
 }
 
 type region struct {
@@ -56,11 +56,23 @@ type region struct {
 	keys []ranges.Range
 }
 
+// Options describe a ledger's input.
+type Options struct {
+	// NewGroupsMax is the most groups that are tracked one by one though they are not stored.
+	NewGroupsMax int
+	// Retracts must be set if rows may go.
+	Retracts bool
+	// Unrounded, if set, is the aggregate's entry in an ivm.Outline.
+	Unrounded []int
+}
+
 // NewLedger returns an empty ledger for an aggregate whose state is stored.
-func NewLedger(node *plan.Aggregate, stored ivm.Groups, newGroupsMax int) *Ledger {
-	l := &Ledger{node: node, arguments: ivm.Arguments(node).Exprs, stored: stored, newGroupsMax: newGroupsMax}
-	for _, call := range node.Calls {
-		l.rules = append(l.rules, newRule(call))
+func NewLedger(node *plan.Aggregate, stored ivm.Groups, o Options) *Ledger {
+	l := &Ledger{node: node, arguments: ivm.Arguments(node).Exprs, stored: stored, newGroupsMax: o.NewGroupsMax}
+	unrounded := make([]int, len(node.Calls))
+	copy(unrounded, o.Unrounded)
+	for c, call := range node.Calls {
+		l.rules = append(l.rules, newRule(call, o.Retracts, unrounded[c]))
 	}
 	l.Reset()
 	return l
@@ -113,29 +125,29 @@ func (l *Ledger) find() int32 {
 	return at
 }
 
-func (l *Ledger) count(at int32, rows ranges.Count) {
+func (l *Ledger) count(at int32, rows ranges.Count, goes bool) {
 	s := &l.slots[at]
-	if s.rows = s.rows.Plus(rows); l.Touched != nil {
+	if s.rows.add(rows, goes); l.Touched != nil {
 		l.Touched(at, !s.region)
 	}
 }
 
-// AddRows adds rows of ivm.Arguments, with positive weights.
+// AddRows adds rows of ivm.Arguments.
 func (l *Ledger) AddRows(b *row.Batch) {
 	keys, args := b.Cols[:len(l.node.Keys)], b.Cols[len(l.node.Keys):]
 	l.rowSlots = l.rowSlots[:0]
 	for i, weight := range b.Weights {
 		l.key = ivm.AppendKey(l.key[:0], keys, i)
-		at, rows := l.find(), ranges.Count{Low: weight, High: weight}
+		at, rows := l.find(), ranges.Exactly(max(weight, -weight))
 		if l.rowSlots = append(l.rowSlots, at); at != None {
-			l.count(at, rows)
+			l.count(at, rows, weight < 0)
 			continue
 		}
 		l.projected = l.projected[:0]
 		for c := range b.Cols {
 			l.projected = append(l.projected, ranges.Point(b.Cols[c].Value(i)))
 		}
-		l.addToRegion(&l.overflow, ranges.Box{Rows: rows, Cols: l.projected})
+		l.addToRegion(&l.overflow, ranges.Box{Rows: rows, Cols: l.projected}, weight < 0)
 	}
 	for c, r := range l.rules {
 		n := ivm.CallWidth(&l.node.Calls[c])
@@ -144,46 +156,38 @@ func (l *Ledger) AddRows(b *row.Batch) {
 	}
 }
 
-// Mark gives a slot to the group of each row of ivm.Arguments, without adding to it.
-func (l *Ledger) Mark(b *row.Batch) {
-	for i := range b.Weights {
-		l.key = ivm.AppendKey(l.key[:0], b.Cols[:len(l.node.Keys)], i)
-		l.find()
-	}
-}
-
-// AddBox adds a box of the aggregate's input.
-func (l *Ledger) AddBox(input ranges.Box) {
+// AddBox adds a box of rows that come to the aggregate's input, or go from it.
+func (l *Ledger) AddBox(input ranges.Box, goes bool) {
 	if input.Rows.High > 0 {
-		l.route(input, piecesMax)
+		l.route(input, goes, piecesMax)
 	}
 }
 
-func (l *Ledger) route(input ranges.Box, piecesLeft int) {
+func (l *Ledger) route(input ranges.Box, goes bool, piecesLeft int) {
 	box := input.Project(l.arguments, l.projected)
 	l.projected = box.Cols
 	keys := box.Cols[:len(l.node.Keys)]
 	straddled := slices.IndexFunc(keys, func(r ranges.Range) bool { return !r.Single() })
 	if straddled < 0 {
-		l.addToGroup(box)
+		l.addToGroup(box, goes)
 	} else if pieces := input.Split(l.node.Keys[straddled], piecesLeft); len(pieces) > 1 {
 		for _, piece := range pieces {
-			l.route(piece, piecesLeft/len(pieces))
+			l.route(piece, goes, piecesLeft/len(pieces))
 		}
 	} else {
-		l.addToRegion(l.regionFor(keys), box)
+		l.addToRegion(l.regionFor(keys), box, goes)
 	}
 }
 
-func (l *Ledger) addToGroup(box ranges.Box) {
+func (l *Ledger) addToGroup(box ranges.Box, goes bool) {
 	l.key = l.key[:0]
 	for _, key := range box.Cols[:len(l.node.Keys)] {
 		l.key = row.AppendKey(l.key, key.Low)
 	}
 	if at := l.find(); at != None {
-		l.addToSlot(at, box)
+		l.addToSlot(at, box, goes)
 	} else {
-		l.addToRegion(&l.overflow, box)
+		l.addToRegion(&l.overflow, box, goes)
 	}
 }
 
@@ -207,7 +211,7 @@ func (l *Ledger) regionFor(keys []ranges.Range) *region {
 	return &l.regions[nearest]
 }
 
-func (l *Ledger) addToRegion(r *region, box ranges.Box) {
+func (l *Ledger) addToRegion(r *region, box ranges.Box, goes bool) {
 	if r.slot == None {
 		*r = region{l.newSlot(slot{region: true}), make([]ranges.Range, len(l.node.Keys))}
 	}
@@ -218,15 +222,15 @@ func (l *Ledger) addToRegion(r *region, box ranges.Box) {
 		r.keys[k] = r.keys[k].Union(key)
 	}
 	box.Rows.Low = 0
-	l.addToSlot(r.slot, box)
+	l.addToSlot(r.slot, box, goes)
 }
 
-func (l *Ledger) addToSlot(at int32, box ranges.Box) {
-	l.count(at, box.Rows)
+func (l *Ledger) addToSlot(at int32, box ranges.Box, goes bool) {
+	l.count(at, box.Rows, goes)
 	args := box.Cols[len(l.node.Keys):]
 	for c, r := range l.rules {
 		n := ivm.CallWidth(&l.node.Calls[c])
-		r.addBox(at, ranges.Box{Rows: box.Rows, Cols: args[:n]})
+		r.addBox(at, ranges.Box{Rows: box.Rows, Cols: args[:n]}, goes)
 		args = args[n:]
 	}
 }

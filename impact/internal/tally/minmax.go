@@ -6,11 +6,8 @@ import (
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
-// extreme is max (side 1) or min (side -1).
-type extreme struct {
-	column[candidates]
-	side int
-}
+// direction is that of max (side 1) or min (side -1).
+type direction struct{ side int }
 
 type candidates struct {
 	// reached is a value that the result surely attains or passes, or NULL.
@@ -19,19 +16,61 @@ type candidates struct {
 	boxes ranges.Range
 }
 
-func (e *extreme) better(a, b row.Value) row.Value {
-	if a.IsNull() || !b.IsNull() && row.Compare(b, a) == e.side {
+func (d direction) beats(a, b row.Value) bool { return row.Compare(a, b) == d.side }
+
+func (d direction) better(a, b row.Value) row.Value {
+	if a.IsNull() || !b.IsNull() && d.beats(b, a) {
 		return b
 	}
 	return a
 }
 
 // ends returns r's ends, the one that the function prefers last.
-func (e *extreme) ends(low, high row.Value) (near, far row.Value) {
-	if e.side < 0 {
+func (d direction) ends(low, high row.Value) (near, far row.Value) {
+	if d.side < 0 {
 		return high, low
 	}
 	return low, high
+}
+
+func (d direction) admit(c *candidates, args ranges.Box) {
+	r := args.Cols[0]
+	n := args.Values(r)
+	if n.High > 0 {
+		c.boxes = c.boxes.Union(r.WithoutNull())
+	}
+	if near, far := d.ends(r.Low, r.High); n.Low > 0 && r.Summary != nil && r.Summary.Attained {
+		c.reached = d.better(c.reached, far)
+	} else if n.Low > 0 {
+		c.reached = d.better(c.reached, near)
+	}
+}
+
+func (d direction) merge(a, b candidates) candidates {
+	return candidates{d.better(a.reached, b.reached), a.boxes.Union(b.boxes)}
+}
+
+func (d direction) result(c candidates, stored row.Value) ranges.Range {
+	if c.reached.IsNull() {
+		return c.boxes.Union(ranges.Point(c.reached))
+	}
+	_, far := d.ends(c.boxes.Low, c.boxes.High)
+	if !c.boxes.Values || !far.IsNull() {
+		far = d.better(c.reached, far)
+	}
+	switch {
+	case far == c.reached && far == stored:
+		return ranges.Point(far)
+	case far == c.reached && far.Type == row.Float:
+		return ranges.Point(floatValue(far.Float()))
+	}
+	return ranges.Between(d.ends(c.reached, far))
+}
+
+// extreme is max or min over rows that only come.
+type extreme struct {
+	column[candidates]
+	direction
 }
 
 func (e *extreme) addRows(slots []int32, args []row.Vector, _ []int64) {
@@ -43,36 +82,12 @@ func (e *extreme) addRows(slots []int32, args []row.Vector, _ []int64) {
 	}
 }
 
-func (e *extreme) addBox(slot int32, args ranges.Box) {
-	r, c := args.Cols[0], &e.slots[slot]
-	n := args.Values(r)
-	if n.High > 0 {
-		c.boxes = c.boxes.Union(r.WithoutNull())
-	}
-	if near, far := e.ends(r.Low, r.High); n.Low > 0 && r.Summary != nil && r.Summary.Attained {
-		c.reached = e.better(c.reached, far)
-	} else if n.Low > 0 {
-		c.reached = e.better(c.reached, near)
-	}
-}
+func (e *extreme) addBox(slot int32, args ranges.Box, _ bool) { e.admit(&e.slots[slot], args) }
 
 func (e *extreme) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
-	reached, boxes := stored.Result, ranges.Range{}
+	all := candidates{reached: stored.Result}
 	for _, slot := range slots {
-		reached, boxes = e.better(reached, e.slots[slot].reached), boxes.Union(e.slots[slot].boxes)
+		all = e.merge(all, e.slots[slot])
 	}
-	if reached.IsNull() {
-		return boxes.Union(ranges.Point(reached)), false
-	}
-	_, far := e.ends(boxes.Low, boxes.High)
-	if !boxes.Values || !far.IsNull() {
-		far = e.better(reached, far)
-	}
-	switch {
-	case far == stored.Result && !far.IsNull():
-		return ranges.Point(far), false
-	case far == reached && far.Type == row.Float:
-		return ranges.Point(floatValue(far.Float())), false
-	}
-	return ranges.Between(e.ends(reached, far)), false
+	return e.result(all, stored.Result), false
 }

@@ -38,26 +38,51 @@ func (l *Ledger) HasRegions() bool { return len(l.regions) > 0 }
 // Outlook returns, in buf's memory, the box of the row that a stored or tracked
 // group gives once all is folded in. If nothing waits for the group, touched is false.
 func (l *Ledger) Outlook(g Group, keys []row.Value, buf []ranges.Range) (box ranges.Box, touched bool) {
-	var rows ranges.Count
+	var rows traffic
 	if l.feeding = l.feeding[:0]; g.Slot != None {
 		l.feeding, rows = append(l.feeding, g.Slot), l.slots[g.Slot].rows
 	}
 	for _, r := range l.regions {
 		if slices.EqualFunc(r.keys, keys, ranges.Range.Contains) {
-			l.feeding, rows = append(l.feeding, r.slot), rows.Plus(l.slots[r.slot].rows)
+			l.feeding, rows = append(l.feeding, r.slot), rows.plus(l.slots[r.slot].rows)
 		}
 	}
 	box.Cols = buf[:0]
 	if len(l.feeding) == 0 {
 		return box, false
 	}
-	if box.Rows = (ranges.Count{Low: min(rows.Low, 1), High: min(rows.High, 1)}); g.ID != None {
-		box.Rows = ranges.Count{Low: 1, High: 1}
-	}
+	box.Rows = l.exists(g, rows)
 	for _, key := range keys {
 		box.Cols = append(box.Cols, ranges.Point(key))
 	}
 	return l.withCalls(box, g.ID), true
+}
+
+// exists counts the rows, one or none, that a group will give.
+func (l *Ledger) exists(g Group, rows traffic) ranges.Count {
+	if len(l.node.Keys) == 0 {
+		return ranges.Exactly(1)
+	}
+	var stored int64
+	if g.ID != None {
+		stored = l.stored.Weight(g.ID)
+	}
+	n := rows.from(stored)
+	if g.ID == None && !l.stored.Takes(l.mostNewGroups()) {
+		n.Low = 0
+	}
+	return ranges.Count{Low: min(n.Low, 1), High: min(n.High, 1)}
+}
+
+func (l *Ledger) mostNewGroups() int64 {
+	most := int64(l.newGroups)
+	for _, r := range l.regions {
+		most += l.slots[r.slot].rows.coming.High
+	}
+	if l.overflow.slot != None {
+		most += l.slots[l.overflow.slot].rows.coming.High
+	}
+	return most
 }
 
 // Strangers returns boxes that hold the rows of all groups which are neither stored nor tracked.
@@ -72,7 +97,7 @@ func (l *Ledger) Strangers() []ranges.Box {
 	}
 	var boxes []ranges.Box
 	for _, r := range regions {
-		boxes = append(boxes, l.withCalls(ranges.Box{Rows: l.slots[r.slot].rows, Cols: slices.Clone(r.keys)}, None))
+		boxes = append(boxes, l.withCalls(ranges.Box{Rows: l.slots[r.slot].rows.coming, Cols: slices.Clone(r.keys)}, None))
 	}
 	return boxes
 }

@@ -16,14 +16,19 @@ type rule interface {
 	resize(slots int)
 	// addRows adds row i of args to slots[i], unless that is negative.
 	addRows(slots []int32, args []row.Vector, weights []int64)
-	// addBox adds a box whose columns are the call's arguments.
-	addBox(slot int32, args ranges.Box)
+	// addBox adds a box of rows that come or go, whose columns are the call's arguments.
+	addBox(slot int32, args ranges.Box, goes bool)
 	// bound encloses the result once some slots are added to stored.
 	bound(stored ivm.Partial, slots []int32) (r ranges.Range, mayFail bool)
 }
 
 // newRule need not mind a filter: the first column of a row that it rejects is NULL, which every rule passes over.
-func newRule(call plan.Call) rule {
+func newRule(call plan.Call, retracts bool, unrounded int) rule {
+	// The engine's exact product is within a rounding of ours only if there is one operator.
+	inexact := unrounded > 0 && call.Args[0].Type != row.Int
+	if inexact && unrounded > 1 && call.Func != "count" {
+		return unbounded{mayFail: false}
+	}
 	if call.Distinct {
 		return unbounded{mayFail: call.Func != "count"}
 	}
@@ -31,18 +36,25 @@ func newRule(call plan.Call) rule {
 	case "count":
 		return new(count)
 	case "sum":
-		return &sum{whole: call.Type == row.Int}
+		return &sum{totals{inexact: inexact}, call.Type == row.Int}
 	case "avg":
-		return new(avg)
+		return &avg{totals{inexact: inexact}}
 	case "min":
-		return &extreme{side: -1}
+		return newExtreme(direction{-1}, retracts)
 	case "max":
-		return &extreme{side: 1}
+		return newExtreme(direction{1}, retracts)
 	case "arg_min", "arg_max", "arg_min_null", "arg_max_null", "first", "any_value",
 		"quantile_cont", "quantile_disc", "mode", "approx_count_distinct":
 		return unbounded{mayFail: false}
 	}
 	return unbounded{mayFail: true}
+}
+
+func newExtreme(d direction, retracts bool) rule {
+	if retracts {
+		return &retractable{direction: d}
+	}
+	return &extreme{direction: d}
 }
 
 // column holds a rule's state by slot.
@@ -69,6 +81,6 @@ type unbounded struct{ mayFail bool }
 
 func (unbounded) resize(int)                             {}
 func (unbounded) addRows([]int32, []row.Vector, []int64) {}
-func (unbounded) addBox(int32, ranges.Box)               {}
+func (unbounded) addBox(int32, ranges.Box, bool)         {}
 
 func (u unbounded) bound(ivm.Partial, []int32) (ranges.Range, bool) { return ranges.Any(), u.mayFail }

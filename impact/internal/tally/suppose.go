@@ -10,7 +10,7 @@ func (l *Ledger) Suppose(keys []ranges.Range, boxes []ranges.Box, look func()) {
 	at := l.newSlot(slot{region: true})
 	l.regions = append([]region{{slot: at, keys: keys}}, regions...)
 	for _, box := range boxes {
-		l.addToSlot(at, box)
+		l.addToSlot(at, box, false)
 	}
 	look()
 	l.Touched, l.regions = touched, regions

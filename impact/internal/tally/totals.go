@@ -9,8 +9,9 @@ import (
 )
 
 // total describes numbers of which some surely come, and any of the others may.
+// One that goes counts as its negative; if it surely goes it is taken off sure, and otherwise it is leaving.
 type total struct {
-	sure, possible int64
+	sure, possible, leaving int64
 	// up bounds sums from above, and down does the same for the negated numbers.
 	up, down ceiling
 	// wild means that a number may be infinite or NaN, or has no bound.
@@ -70,11 +71,15 @@ func (t *total) merge(o *total) {
 	t.up.merge(o.up, t.possible > 0, o.possible > 0)
 	t.down.merge(o.down, t.possible > 0, o.possible > 0)
 	t.sure, t.possible = min(t.sure+o.sure, ranges.Many), min(t.possible+o.possible, ranges.Many)
-	t.wild = t.wild || o.wild
+	t.leaving, t.wild = min(t.leaving+o.leaving, ranges.Many), t.wild || o.wild
 }
 
 // totals is the state that sum and avg share.
-type totals struct{ column[total] }
+type totals struct {
+	column[total]
+	// inexact means that the engine sums numbers of which ours are roundings.
+	inexact bool
+}
 
 func (s *totals) addRows(slots []int32, args []row.Vector, weights []int64) {
 	arg := &args[0]
@@ -88,23 +93,35 @@ func (s *totals) addRows(slots []int32, args []row.Vector, weights []int64) {
 		} else {
 			low, high = Enclose(row.IntValue(arg.Ints[i]))
 		}
-		t := &s.slots[slot]
-		t.sure, t.wild = t.sure+weights[i], t.wild || !finite(high)
-		t.up.sure = AddUp(t.up.sure, timesUp(weights[i], high))
-		t.down.sure = AddUp(t.down.sure, timesUp(weights[i], -low))
+		if s.inexact {
+			low, high = widen(low)
+		}
+		t, copies := &s.slots[slot], weights[i]
+		if t.sure, t.wild = t.sure+copies, t.wild || !finite(low) || !finite(high); copies < 0 {
+			copies, low, high = -copies, -high, -low
+		}
+		t.up.sure = AddUp(t.up.sure, timesUp(copies, high))
+		t.down.sure = AddUp(t.down.sure, timesUp(copies, -low))
 	}
 }
 
-func (s *totals) addBox(slot int32, args ranges.Box) {
+func (s *totals) addBox(slot int32, args ranges.Box, goes bool) {
 	r := args.Cols[0]
 	n := args.Values(r)
 	if n.High == 0 {
 		return
 	}
-	t := total{sure: n.Low, possible: n.High - n.Low, wild: !r.Finite()}
-	if !t.wild {
-		low, _ := Enclose(r.Low)
-		_, high := Enclose(r.High)
+	low, _ := Enclose(r.Low)
+	_, high := Enclose(r.High)
+	if s.inexact {
+		low, high = -nextUp(-low), nextUp(high)
+	}
+	t := total{sure: n.Low, possible: n.High - n.Low, wild: !r.Finite() || !finite(low) || !finite(high)}
+	if goes {
+		t.sure, t.possible, t.leaving = -t.sure, 0, t.possible
+		t.up = ceiling{sure: timesUp(n.Low, -low), gain: max(0, timesUp(t.leaving, -low))}
+		t.down = ceiling{sure: timesUp(n.Low, high), gain: max(0, timesUp(t.leaving, high))}
+	} else if !t.wild {
 		least, most, above, negatedAbove := low, high, math.Inf(1), math.Inf(1)
 		if b := r.Summary; b != nil && b.HasSum && finite(b.Sum) && b.SumError >= 0 && ranges.Between(b.Min, b.Max).Finite() {
 			least, _ = Enclose(b.Min)
@@ -125,7 +142,7 @@ func (s *totals) gather(stored ivm.Partial, slots []int32, whole bool) (t total,
 	t = total{sure: stored.Count, up: ceiling{sure: high}, down: ceiling{sure: -low}, wild: !finite(low) || !finite(high)}
 	for _, slot := range slots {
 		t.merge(&s.slots[slot])
-		moves = moves || s.slots[slot].sure+s.slots[slot].possible > 0
+		moves = moves || s.slots[slot] != total{}
 	}
 	return t, moves
 }
@@ -133,13 +150,16 @@ func (s *totals) gather(stored ivm.Partial, slots []int32, whole bool) (t total,
 // sums encloses the sum. It is not ok if that may be infinite or NaN.
 func (t *total) sums() (low, high float64, ok bool) {
 	low, high = -AddUp(t.down.sure, t.down.gain), AddUp(t.up.sure, t.up.gain)
-	return low, high, !t.wild && t.sure+t.possible < ranges.Many && finite(low) && finite(high)
+	return low, high, !t.wild && t.sure+t.possible < ranges.Many && max(t.possible, t.leaving) < ranges.Many && finite(low) && finite(high)
 }
 
 // result returns a range that is also NULL if no number may come.
 func (t *total) result(low, high row.Value) ranges.Range {
 	r := ranges.Between(low, high)
-	if t.sure == 0 {
+	if t.sure+t.possible <= 0 {
+		return ranges.Point(row.Value{})
+	}
+	if t.sure <= t.leaving {
 		r.Null, r.Exact = true, false
 	}
 	return r

@@ -26,7 +26,7 @@ type Feed struct {
 // termsMax limits the expressions that stacked projections may unfold into.
 const termsMax = 1 << 14
 
-// NewFeed takes a chain of filters and projections over the stream, lowest first. It returns nil if that is too large.
+// NewFeed takes a chain of filters and projections over the stream, lowest first. It returns nil if the chain is too large.
 func NewFeed(s *Stream, nodes []plan.Node) *Feed {
 	f := &Feed{stream: s, filters: conjuncts(nil, s.Where), known: map[string][]cell{}}
 	for c, column := range s.Columns {

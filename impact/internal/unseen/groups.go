@@ -13,8 +13,8 @@ import (
 // what waits. Each group gets only the rows that can reach it, so no other group's cells widen it.
 func (f *Feed) Groups(g *flow.Groups) flow.Flow {
 	width := len(g.Node.Keys)
-	return func(visit func(*flow.Item)) {
-		g.Each(func(it *flow.Item) {
+	return func(visit flow.Visit) {
+		g.All(func(it *flow.Item) {
 			if it.Old != nil { // It stands for one group.
 				f.widen(g, it, it.Old[:width])
 				visit(it)
@@ -109,15 +109,30 @@ func isKnown(g *flow.Groups, keys piece) bool {
 	return place.ID != tally.None || place.Slot != tally.None
 }
 
-// Rows is a flow of f's outputs, with the missing rows added.
-func (f *Feed) Rows(stored flow.Flow) flow.Flow {
+// Rows is a flow of the missing rows among f's outputs.
+func (f *Feed) Rows() flow.Flow {
 	boxes := f.all()
-	return func(visit func(*flow.Item)) {
-		stored(visit)
+	return func(visit flow.Visit) {
 		for _, box := range boxes {
 			visit(&flow.Item{Touched: true, Box: ranges.Box{Rows: box.Rows, Cols: slices.Clone(box.Cols)}})
 		}
 	}
+}
+
+// Boxes holds every missing row. Cells that have no limit to share stay apart, so that they reach fewer groups.
+func (f *Feed) Boxes() []ranges.Box {
+	cells := f.cellsFor(nil)
+	payers := f.stream.payBroadest(cells)
+	var boxes []ranges.Box
+	var paid []cell
+	for i, c := range cells {
+		if payers[i] == nobody {
+			boxes = append(boxes, ranges.Box{Rows: ranges.Count{High: ranges.Many}, Cols: f.project(c)})
+		} else {
+			paid = append(paid, c)
+		}
+	}
+	return append(boxes, f.boxes(paid, f.stream.payBroadest(paid))...)
 }
 
 // all returns boxes that hold every missing row, with as few rows as can be.

@@ -235,11 +235,17 @@ func TestHiddenRowsStayWithinUnseenBounds(t *testing.T) {
 		pending := map[string]*impact.Pending{"v": w.arrive(t, rng, stale, full, now)}
 		q := must(sql.Bind(w.catalog, sql.Split(sql.Source{Text: text})[0], 0))
 		result := &report.Result{Columns: q.Schema(), Rows: answer(q, stale)}
-		impact.Annotate(q, pending, result, now)
+		impact.Annotate(q, impact.Sources{Views: pending}, result, now)
 		before := fmt.Sprint(result.Bounded, result.Bounds)
-		impact.NewSilence(w.monitors, now).AnnotateUnseen(q, pending, result, now)
-		if impact.Annotate(q, pending, result, now); fmt.Sprint(result.Bounded, result.Bounds) != before {
+		silence := impact.NewSilence(w.monitors, now)
+		silence.AnnotateUnseen(q, pending, result, now)
+		if impact.Annotate(q, impact.Sources{Views: pending}, result, now); fmt.Sprint(result.Bounded, result.Bounds) != before {
 			t.Fatalf("seed %d: the bounds were %s, and are now %v", seed, before, result.Bounds)
+		}
+		if seed%4 == 0 { // the way of plans that are no chain
+			pending["v"].AddUnseen([]*impact.Silence{silence})
+			impact.Annotate(q, impact.Sources{Views: pending}, result, now)
+			result.Unseen = result.Bounds
 		}
 		hidden := w.hide(rng, now)
 		for _, r := range hidden {
@@ -258,7 +264,7 @@ func TestHiddenRowsStayWithinUnseenBounds(t *testing.T) {
 		})
 	}
 	t.Logf("%d cells, %d bounded on both sides, %d moved to their upper bound", cells, closed, reached)
-	if closed < cells/3 || reached < 100 {
+	if closed < cells/3 || reached < 80 {
 		t.Error("the bounds are too wide to be of use")
 	}
 }

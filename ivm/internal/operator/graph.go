@@ -87,6 +87,8 @@ type Graph struct {
 	now      int64
 	retention
 	worked int
+	// operators has those that package impact reads.
+	operators []builtNode
 
 	// shared and step are used while building.
 	shared map[plan.Node]*fanOut
@@ -136,6 +138,7 @@ func (g *Graph) buildStep(node plan.Node, needs []bool, out Sink) (output, error
 	g.step = &Step{}
 	reader.Inputs = append(reader.Inputs, g.step)
 	defer func() { g.step = reader }()
+	defer g.note(node)
 	return g.buildOperator(node, needs, func(b *row.Batch) {
 		g.work(b.Len())
 		out(b)
