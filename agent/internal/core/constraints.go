@@ -7,8 +7,6 @@ import (
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/row"
-	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
 )
 
 const constraintPrefix = "constraint/"
@@ -149,84 +147,4 @@ func (c *Core) constraintStatus() map[string]report.ConstraintStatus {
 		}
 	}
 	return status
-}
-
-// unseenRows works out one query's unseen_bounds. It is nil if the query gets none.
-type unseenRows struct {
-	silence *impact.Silence
-	query   *plan.Query
-	// If the query aggregates a stream itself, twin gets the same rows, and held waits for it.
-	twin   *ivm.View
-	stream *source
-	held   []*heldBlock
-}
-
-// watchUnseen runs at the moment of a query's snapshot.
-func (c *Core) watchUnseen(bound *plan.Query, views []*view, sources []*source) *unseenRows {
-	i := slices.IndexFunc(sources, func(s *source) bool { return len(s.constraints.monitors) > 0 })
-	if i < 0 || len(views) == 0 && !impact.Aggregates(bound) {
-		return nil
-	}
-	s := sources[i]
-	u := &unseenRows{silence: impact.NewSilence(s.constraints.monitors, c.now.Wall), query: bound}
-	if len(views) > 0 {
-		return u
-	}
-	twin, err := ivm.NewView(bound.Root)
-	if err != nil {
-		return nil
-	}
-	u.twin, u.stream, u.held = twin, s, slices.Clone(s.held.blocks)
-	return u
-}
-
-// needs adds the twin's columns to those that the query reads.
-func (u *unseenRows) needs(input ivm.Input) []bool {
-	if u == nil || u.twin == nil {
-		return input.Needs
-	}
-	needs := slices.Clone(input.Needs)
-	for column, needed := range u.twin.Inputs()[0].Needs {
-		needs[column] = needs[column] || needed
-	}
-	return needs
-}
-
-func (u *unseenRows) push(relation string, b *row.Batch) {
-	if u != nil && u.twin != nil {
-		u.twin.Push(relation, b)
-	}
-}
-
-// annotateUnseen needs the views locked, and the result's rows.
-func (c *Core) annotateUnseen(j *job, u *unseenRows, views []*view, result *report.Result, now int64) error {
-	switch {
-	case u == nil:
-		return nil
-	case u.twin != nil:
-		u.silence.AnnotateAdHoc(u.query, u.twinPending(now), result, now)
-		return nil
-	}
-	pending := map[string]*impact.Pending{}
-	for _, v := range views {
-		if err := c.track(j, v); err != nil {
-			return err
-		}
-		pending[v.def.Name] = v.pending
-	}
-	u.silence.AnnotateUnseen(u.query, pending, result, now)
-	return nil
-}
-
-func (u *unseenRows) twinPending(now int64) *impact.Pending {
-	u.twin.Commit(now, nil)
-	p := impact.NewPending(u.query.Root, u.twin)
-	for _, h := range u.held {
-		if h.doubtful {
-			p.AddUnknown()
-		} else {
-			p.AddSummary(u.stream.def.Name, &h.summary)
-		}
-	}
-	return p
 }

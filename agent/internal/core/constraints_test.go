@@ -88,6 +88,23 @@ func TestOverlappingConstraints(t *testing.T) {
 	want(t, "ad hoc", g.unseen("SELECT room, count(*) FROM readings GROUP BY room", core.Fresh), "1..11; 1..101")
 }
 
+func TestUnseenBoundsThroughJoinsAndWindows(t *testing.T) {
+	g := newGateway(t, readings+roomTotals+cellarClaim+`CREATE TABLE rooms (room TEXT PRIMARY KEY, floor BIGINT);
+		CREATE MATERIALIZED VIEW floors AS SELECT floor, count(*) AS n, max(temp) AS high FROM readings JOIN rooms USING (room) GROUP BY floor;
+		CREATE MATERIALIZED VIEW recent AS SELECT room, count(*) AS n FROM readings WHERE ts > now() - INTERVAL '1 hour' GROUP BY room;`)
+	g.query("INSERT INTO rooms VALUES ('cellar', -1), ('kitchen', 0)", core.Fresh)
+	g.measure("cellar", 10)
+	g.measure("kitchen", 20)
+	g.wait(time.Minute)
+	want(t, "joined", g.unseen("SELECT * FROM floors ORDER BY floor", core.Fresh), "1..61 10..16; 1.._ 20.._")
+	want(t, "rolling", g.unseen("SELECT * FROM recent ORDER BY room", core.Fresh), "1..61; 1.._")
+	want(t, "joined in the query", g.unseen("SELECT room, n FROM v JOIN rooms USING (room) ORDER BY room", core.Fresh), "1..61; 1.._")
+	g.measure("cellar", 12)
+	g.wait(time.Minute)
+	want(t, "with a row pending", g.unseen("SELECT * FROM floors ORDER BY floor", core.Stale), "2..62 12..16; 1.._ 20.._")
+	want(t, "bounds afterwards", fmt.Sprint(g.query("SELECT n FROM floors ORDER BY floor", core.Stale).Bounds), "[[{2 2}] [{1 1}]]")
+}
+
 func TestOneDeviceDoesNotHideAnothersSilence(t *testing.T) {
 	g := newGateway(t, readings+roomTotals+`CREATE CONSTRAINT rate ON readings AT MOST 10 ROWS PER INTERVAL '1 hour'`)
 	g.measure("a", 1)
