@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -53,6 +54,18 @@ func TestQueryMemoryLimit(t *testing.T) {
 		if _, err := q.Finish(0); fits != (err == nil) || errors.Is(pushErr, ivm.ErrMemory) == fits {
 			t.Errorf("%s: got %v, then %v", text, pushErr, err)
 		}
+	}
+}
+
+func TestLongTextMeetsTheMemoryLimitWithinABatch(t *testing.T) {
+	rows := sensorRows(0, row.BatchRows, row.Hour)
+	q := newQuery(t, "SELECT count(DISTINCT repeat('x', 100000) || ts) FROM s", 1<<20)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	err := q.Push("s", rows)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; !errors.Is(err, ivm.ErrMemory) || allocated > 64<<20 {
+		t.Errorf("got %v after allocating %d bytes", err, allocated)
 	}
 }
 

@@ -24,7 +24,7 @@ func (g *Graph) buildProject(n *plan.Project, needs []bool, out Sink) (output, e
 		}
 	}
 	g.step.Title = "compute " + spell(n.Input.Schema(), n.Exprs...)
-	built, err := g.buildStage(n.Input, reads, func() stage {
+	built, err := g.buildStage(n.Input, reads, n.Exprs, func() stage {
 		p := &project{programs: make([]*expr.Program, len(n.Exprs)), computed: row.NewBatch(n.Columns), kept: row.NewBatch(n.Columns)}
 		for c, e := range n.Exprs {
 			if wanted(c) {

@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 )
@@ -12,13 +15,17 @@ type stage interface {
 
 // buildStage puts a stage, which reads the columns in needs, on top of input. What the
 // result says of single columns is still about the input's.
-func (g *Graph) buildStage(input plan.Node, needs []bool, newStage func() stage, out Sink) (output, error) {
+func (g *Graph) buildStage(input plan.Node, needs []bool, exprs []*expr.Expr, newStage func() stage, out Sink) (output, error) {
 	live := newStage()
-	below, err := g.build(input, needs, func(b *row.Batch) {
+	push := func(b *row.Batch) {
 		if b = live.apply(b, &g.Faults); b.Len() > 0 {
 			out(b)
 		}
-	})
+	}
+	if g.mode == Once && slices.ContainsFunc(exprs, makesLongText) {
+		push = g.rowByRow(input.Schema(), push)
+	}
+	below, err := g.build(input, needs, push)
 	replayBelow := below.replay
 	if err != nil || replayBelow == nil {
 		return below, err
@@ -32,6 +39,30 @@ func (g *Graph) buildStage(input plan.Node, needs []bool, newStage func() stage,
 		}
 	}
 	return below, nil
+}
+
+// makesLongText reports whether e may turn short values into so much text that a batch of it would pass a memory limit unseen.
+func makesLongText(e *expr.Expr) bool {
+	const long = 1 << 10
+	if e.Func == "repeat" || e.Func == "lpad" || e.Func == "rpad" {
+		if count := e.Args[1]; count.Kind != expr.KindConst || count.Value.I > long {
+			return true
+		}
+	}
+	return len(e.Value.S) > long || slices.ContainsFunc(e.Args, makesLongText)
+}
+
+// rowByRow hands on one row at a time, and counts each as a batch's work.
+func (g *Graph) rowByRow(schema row.Schema, out Sink) Sink {
+	one := row.NewBatch(schema)
+	return func(b *row.Batch) {
+		for i := range b.Len() {
+			one.Truncate(0)
+			one.AppendPicked(b, []int32{int32(i)})
+			out(one)
+			g.work(row.BatchRows)
+		}
+	}
 }
 
 // emitter gathers single rows into batches.

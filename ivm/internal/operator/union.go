@@ -71,7 +71,7 @@ func (g *Graph) buildRepeat(n *plan.Repeat, needs []bool, out Sink) (output, err
 	reads := slices.Clone(needs)
 	reads[n.Count] = true
 	g.step.Title = "repeat rows"
-	return g.buildStage(n.Input, reads, func() stage { return &repeat{count: n.Count, kept: row.NewBatch(n.Schema())} }, out)
+	return g.buildStage(n.Input, reads, nil, func() stage { return &repeat{count: n.Count, kept: row.NewBatch(n.Schema())} }, out)
 }
 
 func (r *repeat) apply(b *row.Batch, faults *Faults) *row.Batch {
