@@ -61,13 +61,9 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 		return nil, err
 	}
 	if !result.Exact {
-		pending := map[string]*impact.Pending{}
-		for _, v := range views {
-			pending[v.def.Name] = v.pending
-		}
-		impact.Annotate(bound, pending, result, now)
+		impact.Annotate(bound, c.boundSources(j, views, q.Inputs(), seen), result, now)
 	}
-	if err := c.annotateUnseen(j, seen.unseen, views, result, now); err != nil {
+	if err := c.annotateUnseen(j, seen, q.Inputs(), views, result, now); err != nil {
 		return nil, err
 	}
 	return result, nil
