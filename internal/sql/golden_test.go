@@ -116,8 +116,12 @@ func TestDeclarations(t *testing.T) {
 			fmt.Fprintf(&out, "%s is %s\n", m.Name, describe(m.Plan))
 		}
 		for _, a := range c.Alerts {
+			on := fmt.Sprint(a.Relation, " missing resolves ", a.ResolveMissing)
+			if a.Stream != nil {
+				on = a.Stream.Name
+			}
 			fmt.Fprintf(&out, "%s on %s where %v per %v when %v for %v clear %v silent %v topic %v retained %v\n",
-				a.Name, a.Stream.Name, a.Where, a.Per, a.When, a.For, a.Clear, a.SilentFor, a.Topic, a.Retained)
+				a.Name, on, a.Where, a.Per, a.When, a.For, a.Clear, a.SilentFor, a.Topic, a.Retained)
 		}
 		return out.String() + strings.Join(c.Warnings, "\n"), nil
 	})

@@ -4,6 +4,7 @@
 // Alerts that differ only in constants form a group, which evaluates each row once and
 // keeps one state for each key. A lone alert is a group of one. Each alert's changes come in order,
 // and are the same in any group; the order among different alerts' changes is not defined.
+// Alerts on a view or a table are not grouped: each counts, by key, the rows that are there.
 package alert
 
 import (
@@ -11,6 +12,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -62,6 +64,8 @@ type Alert struct {
 	rank, clearRank int32
 	// length is that of SILENT FOR or of a constant FOR.
 	length time.Duration
+	// shown lists the columns that a message shows.
+	shown []int
 }
 
 // Definition returns the statement that the alert runs.
@@ -70,8 +74,8 @@ func (a *Alert) Definition() *catalog.Alert { return a.def }
 // Env is what a Set is given.
 type Env struct {
 	Store Store
-	// GroupPrefix and KeyPrefix start the names of what is kept in the Store.
-	GroupPrefix, KeyPrefix string
+	// GroupPrefix, KeyPrefix and TallyPrefix start the names of what is kept in the Store.
+	GroupPrefix, KeyPrefix, TallyPrefix string
 	// Table lists a table's current rows, with the needed columns.
 	Table func(name string, needs []bool) iter.Seq[*row.Batch]
 	// Emit gets each change of state.
@@ -87,6 +91,9 @@ type Set struct {
 	env     Env
 	groups  []*group
 	streams map[string]*Stream
+	// relations has the alerts on views and tables by name, and tables those of the latter.
+	relations map[string]*Relation
+	tables    []*Relation
 	// readers has, by table, what must hear of its changes.
 	readers map[string][]tableReader
 	// holds and silences have the groups with a timer running: on the monotonic clock, and on Listened.
@@ -102,8 +109,12 @@ type tableReader interface {
 // Open restores the state of some alerts, brings it up to date with the tables,
 // and forgets that of alerts which are gone or keyed otherwise.
 func Open(env Env, defs []*catalog.Alert, now Moment) (*Set, error) {
-	s := &Set{env: env, streams: map[string]*Stream{}, readers: map[string][]tableReader{}}
-	inputs, expected, err := s.arrange(defs)
+	s := &Set{env: env, streams: map[string]*Stream{}, readers: map[string][]tableReader{}, relations: map[string]*Relation{}}
+	onStream := func(d *catalog.Alert) bool { return d.Stream != nil }
+	inputs, expected, err := s.arrange(slices.DeleteFunc(slices.Clone(defs), func(d *catalog.Alert) bool { return !onStream(d) }))
+	if err == nil {
+		err = s.openRelations(slices.DeleteFunc(slices.Clone(defs), onStream), now)
+	}
 	if err == nil {
 		err = s.restore(now)
 	}
@@ -134,10 +145,16 @@ func (s *Set) ChangeTable(name string, changes *row.Batch, now Moment) {
 	for _, reader := range s.readers[name] {
 		reader.changeTable(name, changes, now)
 	}
+	if r := s.relations[name]; r != nil && !s.env.Passive {
+		r.changeTable(changes, now)
+	}
 }
 
 // Tick completes the timers that have run out by now.
 func (s *Set) Tick(now Moment) {
+	for _, r := range s.tables {
+		r.Tick(now)
+	}
 	now.Mono++
 	now.Listened++
 	s.expireBefore(now)
@@ -154,10 +171,14 @@ func (s *Set) expireBefore(now Moment) {
 
 // Deadline returns the monotonic time of the next Tick that can change something.
 func (s *Set) Deadline(now Moment, listening bool) time.Duration {
-	if len(s.silences) == 0 || !listening {
-		return s.holds.deadline()
+	first := s.holds.deadline()
+	for _, r := range s.tables {
+		first = min(first, r.Deadline())
 	}
-	return min(s.holds.deadline(), after(now.Mono, s.silences.deadline()-now.Listened))
+	if len(s.silences) == 0 || !listening {
+		return first
+	}
+	return min(first, after(now.Mono, s.silences.deadline()-now.Listened))
 }
 
 // Status says how many of an alert's keys are known, waiting out FOR, and firing.
@@ -169,6 +190,13 @@ type Status struct {
 
 // Status yields each alert's name and status.
 func (s *Set) Status(yield func(string, Status) bool) {
+	for _, r := range s.relations {
+		for _, w := range r.watches {
+			if !yield(w.def.Name, Status{int64(len(w.keys)), int64(len(w.holds)), w.firing, cmp.Or(w.crowding, w.problem)}) {
+				return
+			}
+		}
+	}
 	for _, g := range s.groups {
 		holding, firing := g.counts()
 		problem := cmp.Or(g.crowding, g.problem, g.input.problem(), g.expected.problem())
@@ -179,6 +207,8 @@ func (s *Set) Status(yield func(string, Status) bool) {
 		}
 	}
 }
+
+const unjudged = "a row could not be judged: "
 
 var (
 	crowded = fmt.Sprintf("more than %d keys: a new one is watched only once it meets WHEN", MaxKeys)

@@ -64,7 +64,10 @@ func sharedParts(d *catalog.Alert) string {
 // shapeOf says what an alert's keys mean. Saved keys suit any alert of the same
 // name and shape, so that editing a threshold does not forget what is firing.
 func shapeOf(d *catalog.Alert) string {
-	shape := fmt.Sprintf("%s silent=%t", d.Stream.Name, d.When == nil)
+	shape := d.Relation
+	if d.Stream != nil {
+		shape = fmt.Sprintf("%s silent=%t", d.Stream.Name, d.When == nil)
+	}
 	for _, column := range d.Per {
 		shape += fmt.Sprintf(" %q %s", d.Columns[column].Name, d.Columns[column].Type)
 	}
@@ -90,23 +93,26 @@ func (s *Set) newGroup(in *input, defs []*catalog.Alert) *group {
 	def := defs[0]
 	g := &group{
 		set: s, input: in, def: def, shape: shapeOf(def), keys: map[string]*key{},
-		where: compile(def.Where), hold: compile(varyingHold(def)),
+		where: compile(def.Where), hold: compile(varyingHold(def)), shown: shownColumns(def),
 	}
 	for _, d := range defs {
-		a := &Alert{def: d, group: g, length: d.SilentFor}
+		a := &Alert{def: d, group: g, length: d.SilentFor, shown: g.shown}
 		if d.For != nil && g.hold == nil {
 			a.length = holdLength(d.For.Value)
 		}
 		g.members = append(g.members, a)
 	}
 	g.rankMembers()
+	s.groups, in.groups = append(s.groups, g), append(in.groups, g)
+	return g
+}
+
+func shownColumns(def *catalog.Alert) []int {
 	read := make([]bool, len(def.Columns))
 	for _, e := range []*expr.Expr{def.When, def.Clear, def.For} {
 		e.MarkColumns(read)
 	}
-	g.shown = marked(read)
-	s.groups, in.groups = append(s.groups, g), append(in.groups, g)
-	return g
+	return marked(read)
 }
 
 func (g *group) rankMembers() {

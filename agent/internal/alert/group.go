@@ -83,11 +83,14 @@ func (g *group) observe(b *row.Batch, arrivals []Arrival) {
 
 // idOf returns the id of a row's key, in the set's scratch memory.
 func (g *group) idOf(b *row.Batch, i int) []byte {
-	id := g.set.scratch[:0]
-	for _, column := range g.def.Per {
+	g.set.scratch = appendID(g.set.scratch[:0], b, i, g.def.Per)
+	return g.set.scratch
+}
+
+func appendID(id []byte, b *row.Batch, i int, columns []int) []byte {
+	for _, column := range columns {
 		id = row.AppendKey(id, b.Cols[column].Value(i))
 	}
-	g.set.scratch = id
 	return id
 }
 

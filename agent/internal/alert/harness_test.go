@@ -50,7 +50,7 @@ func load(t testing.TB, alerts ...string) *catalog.Catalog {
 }
 
 func (s *site) open(defs []*catalog.Alert, now alert.Moment) (err error) {
-	s.Set, err = alert.Open(alert.Env{Store: s.store, GroupPrefix: "alert/", KeyPrefix: "k/", Emit: func(a *alert.Alert, c alert.Change) {
+	s.Set, err = alert.Open(alert.Env{Store: s.store, GroupPrefix: "alert/", KeyPrefix: "k/", TallyPrefix: "r/", Emit: func(a *alert.Alert, c alert.Change) {
 		name := a.Definition().Name
 		s.published[name] = append(s.published[name], describe(c))
 	}}, defs, now)

@@ -70,7 +70,7 @@ func (a *Alert) Payload(c Change, gateway, storeID string, seq uint64) []byte {
 	out = row.AppendJSONString(append(out, `,"alert":`...), a.def.Name)
 	out = row.AppendJSONString(append(out, `,"state":`...), state)
 	out = a.appendObject(append(out, `,"key":`...), a.def.Per, c.Key)
-	out = a.appendObject(append(out, `,"row":`...), a.group.shown, c.Row)
+	out = a.appendObject(append(out, `,"row":`...), a.shown, c.Row)
 	out = row.AppendJSON(append(out, `,"at":`...), row.TimestampValue(c.At))
 	return slices.Clip(append(out, '}'))
 }

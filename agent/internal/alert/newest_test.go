@@ -58,7 +58,7 @@ func TestLateRowsAndWrongClocks(t *testing.T) {
 func TestKeysThatMeetWhenHaveALimitToo(t *testing.T) {
 	schema, fired, warnings := load(t, "CREATE ALERT a ON s PER n WHEN temp > 30 PUBLISH TO 'a';"), 0, []string{}
 	s, err := alert.Open(alert.Env{
-		Store: store{}, GroupPrefix: "alert/", KeyPrefix: "k/",
+		Store: store{}, GroupPrefix: "alert/", KeyPrefix: "k/", TallyPrefix: "r/",
 		Emit: func(*alert.Alert, alert.Change) { fired++ },
 		Warn: func(name, problem string) { warnings = append(warnings, name+": "+problem) },
 	}, schema.Alerts, at(0))

@@ -33,7 +33,7 @@ func (s *Set) Save(now Moment) {
 func (k *key) append(to []byte, now Moment) []byte {
 	to = binary.AppendUvarint(row.AppendValues(to, k.values), uint64(len(k.lanes)))
 	for _, l := range k.lanes {
-		to = l.firing.append(l.quiet.append(l.progress.append(to)))
+		to = l.firing.append(l.quiet.append(l.appendProgress(to)))
 		to = binary.AppendUvarint(to, uint64(len(l.waits)))
 		for _, w := range l.waits {
 			if to = w.members.append(to); k.group.silent() {
@@ -46,7 +46,7 @@ func (k *key) append(to []byte, now Moment) []byte {
 	return to
 }
 
-func (p progress) append(to []byte) []byte {
+func (p progress) appendProgress(to []byte) []byte {
 	return appendFlag(binary.AppendVarint(binary.AppendVarint(to, p.newest), p.reached), p.steady)
 }
 

@@ -53,7 +53,7 @@ func (g *group) eval(p *expr.Program, b *row.Batch) *row.Vector {
 
 func (g *group) noteFault(cause string) {
 	if cause != "" {
-		g.problem = "a row could not be judged: " + cause
+		g.problem = unjudged + cause
 	}
 }
 

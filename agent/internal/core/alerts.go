@@ -19,7 +19,8 @@ const (
 // openAlerts restores each alert's keys. The tables must be loaded.
 func (c *Core) openAlerts() (err error) {
 	c.alerts, err = alert.Open(alert.Env{
-		Store: c.store, GroupPrefix: shapePrefix, KeyPrefix: alertKeyPrefix, Emit: c.publish, Passive: !c.watchful(),
+		Store: c.store, GroupPrefix: shapePrefix, KeyPrefix: alertKeyPrefix, TallyPrefix: tallyPrefix,
+		Emit: c.publish, Passive: !c.watchful(),
 		Warn: func(name, problem string) {
 			c.env.Log.Warn("an alert leaves keys unwatched", "alert", name, "cause", problem)
 		},
@@ -32,11 +33,15 @@ func (c *Core) openAlerts() (err error) {
 	}
 	for _, s := range c.sources {
 		s.alerts = c.alerts.Stream(s.def.Name)
+		c.alerts.WatchTable(s.def.Name, c.moment())
 	}
 	return nil
 }
 
-func (c *Core) saveAlerts() { c.alerts.Save(c.moment()) }
+func (c *Core) saveAlerts() {
+	c.alerts.Save(c.moment())
+	c.saveLooks()
+}
 
 func (c *Core) publish(a *alert.Alert, change alert.Change) {
 	gateway := c.env.Config.Gateway
@@ -84,6 +89,7 @@ func (c *Core) Delivered(through uint64) {
 
 func (c *Core) tickAlerts() {
 	c.alerts.Tick(c.moment())
+	c.planLookouts()
 	c.wakeAt(c.alerts.Deadline(c.moment(), c.listening()))
 }
 

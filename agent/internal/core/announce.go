@@ -38,6 +38,9 @@ func (v *view) onChange(b *row.Batch) {
 	if v.partitions.mark != nil {
 		v.partitions.mark(b)
 	}
+	if v.lookout != nil {
+		v.lookout.alerts.Add(b)
+	}
 	if a := v.announcer; a != nil && !a.muted {
 		a.changes.Add(b)
 	}
@@ -45,7 +48,7 @@ func (v *view) onChange(b *row.Batch) {
 
 // watcher returns onChange, or nil if no one needs the changes.
 func (v *view) watcher() func(*row.Batch) {
-	if v.partitions.mark == nil && v.announcer == nil {
+	if v.partitions.mark == nil && v.announcer == nil && v.lookout == nil {
 		return nil
 	}
 	return v.onChange

@@ -74,8 +74,10 @@ type Core struct {
 	retired     []*source
 	lastVersion uint32
 	views       []*view
-	alerts      *alert.Set
-	jobs        []*job
+	// watched are the views that have alerts.
+	watched []*view
+	alerts  *alert.Set
+	jobs    []*job
 	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
 	stopping, abandoned bool
 
@@ -99,7 +101,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openSparkplug} {
+	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
 		if err := open(); err != nil {
 			return nil, err
 		}
@@ -117,6 +119,9 @@ func (c *Core) Advance(now clock.Time) {
 		c.intake.listened += now.Mono - c.now.Mono
 	}
 	c.now = now
+	for _, v := range c.watched {
+		c.lookAtTimers(v, now.Mono)
+	}
 }
 
 // Settle shows the rows received to alerts and bounds, completes timers, and

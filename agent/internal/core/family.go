@@ -81,7 +81,7 @@ func (c *Core) refreshTogether(j *job, views []*view) error {
 	parties, order := map[party][]*view{}, []party{}
 	for _, v := range views {
 		p := party{family: v.family, cut: v.cut}
-		if v.family == nil || v.behindAnnounced() {
+		if v.family == nil || v.lookout != nil || v.behindAnnounced() {
 			p.alone = v
 		}
 		if parties[p] = append(parties[p], v); len(parties[p]) == 1 {

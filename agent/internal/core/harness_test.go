@@ -30,7 +30,7 @@ var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMicro()
 // gateway is a live core on a simulated clock, with a broker that resends what was not acknowledged.
 type gateway struct {
 	*replay.Driver
-	t        *testing.T
+	t        testing.TB
 	dir      string
 	schema   string
 	settings []string
@@ -196,7 +196,7 @@ func (g *gateway) upstreamFiles(relation string) (paths []string) {
 	return paths
 }
 
-func want[T comparable](t *testing.T, what string, got, wanted T) {
+func want[T comparable](t testing.TB, what string, got, wanted T) {
 	t.Helper()
 	if got != wanted {
 		t.Errorf("%s: got %v, want %v", what, got, wanted)

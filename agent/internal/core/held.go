@@ -31,6 +31,8 @@ type heldBlock struct {
 	summary   row.Summary
 	// doubtful means that the summary cannot stand in for the rows in bounds; observed, that it did in alerts.
 	doubtful, observed bool
+	// putOff means that the alerts on a view did not need its rows when it came.
+	putOff bool
 
 	hold              time.Duration
 	expires, nextPull time.Duration

@@ -81,6 +81,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 
 // Receive takes one message. It is durable, and may be acknowledged, after the next Commit.
 func (c *Core) Receive(m *mqtt.Message) {
+	defer c.lookAfterMessage()
 	c.commitSoon()
 	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) {
 		return

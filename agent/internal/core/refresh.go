@@ -21,7 +21,7 @@ var errAbandoned = fmt.Errorf("%w, in the middle of a refresh", ErrStopping)
 
 // foldAtOnce is the eager baseline's refresh, with rows that have just arrived. It returns false if it does not apply.
 func (c *Core) foldAtOnce(v *view, s *source, b *row.Batch) bool {
-	if !c.eager() || v.locked || v.pendingRows() != int64(b.Len()) || b.Len() > 2*row.BatchRows || v.behindAnnounced() {
+	if !c.eager() || v.lookout != nil || v.locked || v.pendingRows() != int64(b.Len()) || b.Len() > 2*row.BatchRows || v.behindAnnounced() {
 		return false
 	}
 	target := c.targetOf(v)
@@ -40,7 +40,14 @@ func (c *Core) targetOf(v *view) contents {
 // refresh brings a view, which the caller has locked, up to now.
 func (c *Core) refresh(j *job, v *view) error { return c.refreshTo(j, v, c.targetOf(v)) }
 
-func (c *Core) refreshTo(j *job, v *view, target contents) (err error) {
+func (c *Core) refreshTo(j *job, v *view, target contents) error {
+	if v.lookout != nil {
+		return c.refreshWatched(j, v, target)
+	}
+	return c.refreshOnce(j, v, target)
+}
+
+func (c *Core) refreshOnce(j *job, v *view, target contents) (err error) {
 	if target.rowsAtCut == v.rowsAtCut && target.cutAt < v.changesAt {
 		c.expire(v)
 		return nil
@@ -90,7 +97,7 @@ func (c *Core) finishRefresh(v *view, target contents, err error) {
 // the last step; if a step fails they are emptied, since it may be half applied.
 func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
 	if state := into.state; j != nil {
-		state.SetPause(c.pauseOf(j))
+		state.SetPause(c.limitedInScratch(j, state, c.pauseOf(j)))
 		defer state.SetPause(nil)
 	}
 	for first := true; first || into.cut < target.cut; first = false {
@@ -193,6 +200,7 @@ func (c *Core) expire(v *view) {
 	if firstDay > v.expiredBefore {
 		v.state.Expire(firstDay * row.Day)
 		v.expiredBefore, v.changed = firstDay, true
+		v.recount()
 		c.resetBounds(v)
 	}
 }

@@ -54,7 +54,6 @@ func (c *Core) timePassed(v *view) bool {
 		return false
 	}
 	v.waitingSince = min(v.waitingSince, c.monoOf(at))
-	v.pending.AddUnknown()
 	return true
 }
 
@@ -67,10 +66,15 @@ func (v *view) work() powerpolicy.Work {
 
 // maintain runs refresh or track: at once if that is no more than a slice, and otherwise as a job.
 func (c *Core) maintain(v *view, work func(*job, *view) error) {
-	small := !v.pending.Opaque() && v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
+	small := v.pending.Chain() && v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
+	if c.maintainAs(small, v, work); !v.planned {
+		c.planView(v) // New bounds may make it due, and what is left may need a timer.
+	}
+}
+
+func (c *Core) maintainAs(small bool, v *view, work func(*job, *view) error) {
 	if small && c.env.Config.Maintenance.Mode != "recompute" {
 		c.note(&v.failure, "maintenance", v.def.Name, protect(func() error { return work(nil, v) }))
-		c.planView(v) // New bounds may make it due, and what is left may need a timer.
 		return
 	}
 	v.planned = true
@@ -91,7 +95,7 @@ func (c *Core) holds(v *view, r *catalog.Refresh) bool {
 	case catalog.RefreshPending:
 		return v.pendingRows()+v.heldRows() > r.Rows
 	case catalog.RefreshChange:
-		return v.tracked && v.pending.Exceeds(r.Column, r.Amount, r.Percent)
+		return v.tracked && c.exceeds(v, r)
 	}
 	decisive := r.Kind == catalog.RefreshAny
 	for _, part := range r.Parts {

@@ -27,6 +27,8 @@ const (
 	exportedPrefix  = "exported/"
 	shapePrefix     = "alert/"
 	alertKeyPrefix  = "k/"
+	tallyPrefix     = "tally/"
+	looksPrefix     = "looks/"
 	heldPrefix      = "held/"
 	distrustPrefix  = "distrust/"
 	uniquePrefix    = "unique/"

@@ -101,6 +101,7 @@ func (c *Core) change(j *job, relation string, rows *plan.Query, toChanges func(
 		} else {
 			c.appendToStream(s, changes)
 		}
+		c.lookAfterMessage()
 		return c.commitStatement()
 	}
 }
@@ -134,7 +135,7 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 		if def.Refresh != nil {
 			when = "WHEN " + describe(def.Refresh, def.Columns)
 		}
-		lines = append(lines, "refresh: "+when, fmt.Sprintf("now: %d rows pending, %d bytes of state", v.pendingRows()+v.heldRows(), v.state.StateBytes()))
+		lines = append(lines, "refresh: "+when+c.watchers(v, ", and on "), fmt.Sprintf("now: %d rows pending, %d bytes of state", v.pendingRows()+v.heldRows(), v.state.StateBytes()))
 		if v.family != nil {
 			lines = append(lines, fmt.Sprintf("shared: one index routes rows to this view and %d like it", len(v.family.router.Members)-1))
 		}

@@ -79,7 +79,7 @@ func (c *Core) viewStatus(v *view) report.ViewStatus {
 		LastRefresh: timeIf(v.rowsAtCut > 0, v.cutAt),
 	}
 	if status.PendingRows > 0 || c.now.Wall >= v.changesAt {
-		status.WaitingFor = c.waitingFor(v)
+		status.WaitingFor = c.waitingFor(v) + c.watchers(v, "; or for ")
 	}
 	status.FailedRows, status.LastError = v.state.Failures()
 	status.LastError = cmp.Or(v.failure.cause, status.LastError)

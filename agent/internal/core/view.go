@@ -22,6 +22,7 @@ type view struct {
 	// pending bounds the rows after the cut. It covers them all only while tracked is set.
 	pending *impact.Pending
 	tracked bool
+	copies  tableCopies
 	// withdrawals counts the times that something the bounds rested on was taken back.
 	withdrawals int
 	// pullingSince is when the view, being due, began to wait for held blocks, or Never.
@@ -43,6 +44,8 @@ type view struct {
 	partitions   partitions
 	family       *family
 	announcer    *announcer
+	// lookout is nil unless alerts watch the view.
+	lookout *lookout
 }
 
 // contents is a view's state as of its cut.
@@ -111,6 +114,7 @@ func (c *Core) adopt(v *view, other contents) {
 	c.limitKeys(other.state)
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)
 	v.waitingSince, v.changesAt = Never, other.state.NextChange()
+	v.recount()
 	if c.resetBounds(v); v.tracked {
 		v.cut = c.store.Head()
 		if v.heldRows() > 0 {

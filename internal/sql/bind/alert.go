@@ -10,19 +10,12 @@ import (
 )
 
 func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
-	stream, on := b.alertInput(e.On)
-	b.refuseAlertClauses(e)
+	a, on := b.alertInput(e.On)
+	b.refuseAlertClauses(e, a)
 	c := clause{scope: on.scope, name: "an alert"}
-	a := &catalog.Alert{
-		Name:     e.Name.Text,
-		Stream:   stream,
-		Columns:  stream.Columns,
-		Where:    b.condition(c, e.Where),
-		Per:      b.alertKey(on.scope, e.Per),
-		When:     b.condition(c, e.When),
-		Clear:    b.condition(c, e.Clear),
-		Retained: e.Publish.Retained,
-	}
+	a.Name, a.Retained, a.ResolveMissing = e.Name.Text, e.Publish.Retained, e.ResolveMissing != 0
+	a.Where, a.Per = b.condition(c, e.Where), b.alertKey(on.scope, e.Per)
+	a.When, a.Clear = b.condition(c, e.When), b.condition(c, e.Clear)
 	if e.Silent {
 		a.SilentFor = b.constantDuration(e.For, "SILENT FOR")
 	} else if e.For != nil {
@@ -42,15 +35,17 @@ func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
 	return a
 }
 
-func (b *binder) refuseAlertClauses(e *syntax.CreateAlert) {
+func (b *binder) refuseAlertClauses(e *syntax.CreateAlert, a *catalog.Alert) {
 	set := b.options(e.Options, []string{"sync"})
 	switch {
 	case e.Silent && e.Clear != nil:
 		b.failHint(e.Clear, "the next row resolves it", "a SILENT alert takes no CLEAR WHEN")
 	case e.Expect != nil && !e.Silent:
 		b.fail(e.Expect, "only a SILENT alert takes EXPECT")
-	case e.ResolveMissing != 0:
-		b.refuse(e.ResolveMissing, "ON MISSING RESOLVE")
+	case e.Silent && a.Stream == nil:
+		b.failHint(e.On, "put the alert on a stream", "SILENT FOR waits for a stream's rows, and %q is not a stream", a.Relation)
+	case e.ResolveMissing != 0 && a.Stream != nil:
+		b.failHint(e.ResolveMissing, "WHEN SILENT FOR finds a key that has no more rows", "ON MISSING RESOLVE is for a view or a table, as a stream's rows never go")
 	case b.choice(set, "sync", "false", "true") == "true":
 		b.refuse(set["sync"].Name, "the option sync on an alert")
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
-// alertInput binds ON: a stream, and the tables that its rows look up.
-func (b *binder) alertInput(on syntax.TableExpr) (*catalog.Stream, input) {
+// alertInput binds ON: a materialized view, a table, or a stream and the tables that its rows look up.
+func (b *binder) alertInput(on syntax.TableExpr) (*catalog.Alert, input) {
 	first := on
 	for join, ok := first.(*syntax.Join); ok; join, ok = first.(*syntax.Join) {
 		if join.Kind == "RIGHT" || join.Kind == "FULL" {
@@ -27,10 +27,11 @@ func (b *binder) alertInput(on syntax.TableExpr) (*catalog.Stream, input) {
 	entry := b.entry(ref.Name)
 	stream, isStream := entry.(*catalog.Stream)
 	if !isStream {
-		b.failHint(ref, "name a stream first, and then JOIN", "an alert on the %s %q%s", fold(kindOf(entry)), ref.Text, notSupported)
+		return b.alertRelation(ref, entry, first != on), b.from(on)
 	}
+	a := &catalog.Alert{Stream: stream, Columns: stream.Columns}
 	if first == on {
-		return stream, b.from(on)
+		return a, b.from(on)
 	}
 	scan := &plan.Scan{
 		Relation: stream.Name, AppendOnly: true,
@@ -40,7 +41,25 @@ func (b *binder) alertInput(on syntax.TableExpr) (*catalog.Stream, input) {
 	joined := b.from(on)
 	b.ctes = b.ctes[:len(b.ctes)-1]
 	b.makeLookups(on, joined.node)
-	return stream, joined
+	return a, joined
+}
+
+func (b *binder) alertRelation(ref *syntax.TableRef, entry any, joined bool) *catalog.Alert {
+	var relation *catalog.Relation
+	switch e := entry.(type) {
+	case *catalog.View:
+		relation = &e.Relation
+	case *catalog.Table:
+		relation = &e.Relation
+	default:
+		b.relationNode(ref.Name) // Fails for what is no relation at all.
+		b.failHint(ref, "make it a MATERIALIZED VIEW", "an alert on the plain view %q%s", ref.Text, notSupported)
+	}
+	if joined {
+		b.failHint(ref, "put the join in a materialized view, or name a stream first",
+			"an alert on a join that starts with the %s %q%s", fold(kindOf(entry)), ref.Text, notSupported)
+	}
+	return &catalog.Alert{Relation: relation.Name, Columns: relation.Columns}
 }
 
 // makeLookups turns the joins between the stream and the root into look-ups.

@@ -140,12 +140,16 @@ type Refresh struct {
 
 // Alert is a CREATE ALERT. Its expressions read Columns, and those that the statement leaves out are nil.
 type Alert struct {
-	Name   string
-	Stream *Stream
+	Name string
+	// Stream is nil in an alert on a materialized view or a table, which Relation then names.
+	Stream   *Stream
+	Relation string
+	// ResolveMissing is ON MISSING RESOLVE.
+	ResolveMissing bool
 	// Join is nil unless the stream is joined with tables, by look-up joins. Its scan of the stream
 	// has one more column, a BIGINT that tells the rows apart, and its rows start with that scan's.
 	Join plan.Node
-	// Columns are those of Join, or else of Stream.
+	// Columns are those of Join, or else of Stream or Relation.
 	Columns row.Schema
 	// Expect, if set, reads only tables and gives the keys that a silence alert watches.
 	Expect plan.Node
