@@ -55,18 +55,23 @@ func IsBlock(payload []byte) bool {
 // Parse reads and checks all of a block but its data, reusing b's memory.
 func (b *Block) Parse(payload []byte) error { return b.Skim(payload, nil) }
 
-// Skim is Parse, but may leave column i as Passed if its name is unwanted[i] and not "".
+// Skim is Parse, but may leave column i as Passed if it matches unwanted[i].
 // Skim and Check refuse what Parse and Check do, though perhaps for another of its faults.
-func (b *Block) Skim(payload []byte, unwanted []string) error {
+func (b *Block) Skim(payload []byte, unwanted []Unwanted) error {
 	b.Forget()
 	f := frame{data: payload}
 	fields, columns, ok := f.usualHeader(b)
 	if !ok {
 		fields, columns = f.header(b)
 	}
-	for i := 0; f.more(&columns); i++ {
-		passed := i < len(unwanted) && unwanted[i] != "" && f.passColumn(b, unwanted[i])
-		if !passed && !f.usualColumn(b) {
+	for {
+		if f.err == nil && columns.Left > 0 {
+			columns.Left -= f.passColumns(b, unwanted, columns.Left)
+		}
+		if !f.more(&columns) {
+			break
+		}
+		if !f.usualColumn(b) {
 			f.column(b)
 		}
 	}

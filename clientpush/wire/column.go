@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -61,35 +62,37 @@ type Contents struct {
 // what it finds of each. Without data, it goes by the encodings and the summaries.
 // It finds nothing of a Passed column.
 func (b *Block) Check(to []Contents) ([]Contents, error) {
-	var p Packed
-	textBytes := b.passedText
+	first, textBytes := len(to), b.passedText
+	to = slices.Grow(to, len(b.Columns))[:first+len(b.Columns)]
+	clear(to[first:])
 	for i := range b.Columns {
-		c := &b.Columns[i]
-		var found Contents
-		var err error
-		switch {
-		case c.Passed:
-		case c.Encoding > Dictionary:
-			err = unknownEncoding(c.Encoding)
-		case b.SummaryOnly:
-			found = c.Announced()
-		case c.Encoding == Plain:
-			found, err = checkArray(c.Data, c.Start, b.Count)
-		default:
-			if err = p.Open(c, b.Count); err != nil {
-				break
-			}
-			found = Contents{Shape: encodingShapes[c.Encoding], Nulls: p.nulls()}
-			if textBytes += TextBytes(b.Count, p.Entries); textBytes > MaxTextBytes {
-				err = fmt.Errorf("the block's text could expand to more than %d MiB; send fewer rows", MaxTextBytes>>20)
+		if c := &b.Columns[i]; !c.Passed {
+			var err error
+			if to[first+i], err = b.check(c, &textBytes); err != nil {
+				return to[:first+i], c.wrap(err)
 			}
 		}
-		if err != nil {
-			return to, c.wrap(err)
-		}
-		to = append(to, found)
 	}
 	return to, nil
+}
+
+func (b *Block) check(c *Column, textBytes *int) (Contents, error) {
+	switch {
+	case c.Encoding > Dictionary:
+		return Contents{}, unknownEncoding(c.Encoding)
+	case b.SummaryOnly:
+		return c.Announced(), nil
+	case c.Encoding == Plain:
+		return checkArray(c.Data, c.Start, b.Count)
+	}
+	var p Packed
+	if err := p.Open(c, b.Count); err != nil {
+		return Contents{}, err
+	}
+	if *textBytes += TextBytes(b.Count, p.Entries); *textBytes > MaxTextBytes {
+		return Contents{}, fmt.Errorf("the block's text could expand to more than %d MiB; send fewer rows", MaxTextBytes>>20)
+	}
+	return Contents{Shape: encodingShapes[c.Encoding], Nulls: p.nulls()}, nil
 }
 
 // Announced is what a checked column says of its data. Plain announces no Shape.

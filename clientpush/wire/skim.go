@@ -13,8 +13,8 @@ type window [256 + 8]byte
 const (
 	// unusual is what a window gives for an item that it does not read.
 	unusual = math.MaxUint64
-	// passedNameMax keeps all that is read of a column within a window.
-	passedNameMax = 64
+	// passedNameMax is what fits in an Unwanted. It keeps all that is read of a column within a window.
+	passedNameMax = 22
 )
 
 func padded(rest []byte, room *window) *window {
@@ -64,45 +64,70 @@ func (f *frame) usualHeader(b *Block) (fields, columns List, ok bool) {
 	return List{Left: int(w[3] & 1)}, List{Left: int(width)}, true
 }
 
-// passColumn makes all the checks of frame.column and Block.Check on a column of
-// a known name, and keeps nothing of it. It reports whether it applied.
-func (f *frame) passColumn(b *Block, name string) bool {
-	rest, n := f.data[f.pos:], len(b.Columns)
-	if len(name) > passedNameMax || n == cap(b.Columns) || n == MaxColumns {
-		return false
-	}
-	var w *window
-	if len(rest) >= len(w) {
-		w = (*window)(rest)
-	} else {
-		w = padded(rest, new(window))
-	}
-	at := w.passSummary(name, uint64(b.Count))
-	encoding, held, size := w[at], w[at+1] == nullByte, int(at)+2
-	if at == 0 || encoding > Dictionary || n > 0 && held != b.SummaryOnly || size > len(rest) {
-		return false
-	}
-	if !held {
-		if size = w.passPacked(at+1, rest, encoding, b); size == 0 {
-			return false
-		}
-	}
-	b.Columns, b.SummaryOnly = b.Columns[:n+1], held
-	b.Columns[n].Passed = true
-	f.pos += size
-	return true
+// Unwanted is a column that Skim may pass. The zero value matches none.
+type Unwanted struct {
+	// start is the column's bytes up to the end of its name, and mask marks which of them count.
+	start, mask [3]uint64
+	size        uint8
 }
 
-// passSummary returns where a column's encoding is, or 0.
-func (w *window) passSummary(name string, count uint64) uint8 {
-	size, at := uint64(w[1]^textHead), uint8(2)
-	if size >= 24 {
-		size, at = w.argument(1, textHead)
+// Unwant returns the Unwanted for a name. A long name matches nothing.
+func Unwant(name []byte) (u Unwanted) {
+	var start, mask window
+	if len(name) > passedNameMax {
+		return u
 	}
-	if w[0] != columnByte || size != uint64(len(name)) || string(w[at:][:size]) != name {
-		return 0
+	start[0], start[1] = columnByte, textHead|byte(len(name))
+	u.size = uint8(2 + copy(start[2:], name))
+	for i := range u.size {
+		mask[i] = 0xff
 	}
-	if at = w.passBounds(at + uint8(size)); at == 0 {
+	for i := range uint8(len(u.start)) {
+		u.start[i], u.mask[i] = start.word(8*i), mask.word(8*i)
+	}
+	return u
+}
+
+func (u *Unwanted) starts(w *window) bool {
+	return w.word(0)&u.mask[0] == u.start[0] && w.word(8)&u.mask[1] == u.start[1] && w.word(16)&u.mask[2] == u.start[2]
+}
+
+// passColumns makes all the checks of frame.column and Block.Check on as many of the next
+// columns as it can, up to most, and keeps nothing of them. It returns how many.
+func (f *frame) passColumns(b *Block, unwanted []Unwanted, most int) int {
+	first := len(b.Columns)
+	n, end := first, min(first+most, len(unwanted), cap(b.Columns), MaxColumns)
+	for ; n < end && unwanted[n].size > 0; n++ {
+		rest := f.data[f.pos:]
+		var w *window
+		if len(rest) >= len(w) {
+			w = (*window)(rest)
+		} else {
+			w = padded(rest, new(window))
+		}
+		if !unwanted[n].starts(w) {
+			break
+		}
+		at := w.passSummary(unwanted[n].size, uint64(b.Count))
+		encoding, held, size := w[at], w[at+1] == nullByte, int(at)+2
+		if at == 0 || encoding > Dictionary || held != b.SummaryOnly && n > 0 || size > len(rest) {
+			break
+		}
+		if b.SummaryOnly = held; !held {
+			if size = w.passPacked(at+1, rest, encoding, b); size == 0 {
+				break
+			}
+		}
+		b.Columns[:n+1][n].Passed = true
+		f.pos += size
+	}
+	b.Columns = b.Columns[:n]
+	return n - first
+}
+
+// passSummary goes from a column's min to its encoding. It returns 0 if it cannot.
+func (w *window) passSummary(at uint8, count uint64) uint8 {
+	if at = w.passBounds(at); at == 0 {
 		return 0
 	}
 	nulls := uint64(0)
@@ -149,9 +174,17 @@ func withSign(magnitude uint64, first byte) int64 { return int64(magnitude) ^ -i
 
 // passPacked returns the end in rest of a column's data in a compact encoding, or 0.
 func (w *window) passPacked(at uint8, rest []byte, encoding byte, b *Block) int {
-	size, at := w.argument(at, bytesHead)
-	end, count := uint64(at)+size, uint64(b.Count)
-	sent, at := w.argument(at, unsignedHead)
+	var size, sent, end uint64
+	// With hundreds of rows, both the size and the count mostly take two bytes.
+	if word := w.word(at); word&0xff0000ff_00000000 == 0x59000019_00000000 {
+		size, sent, at = word>>40&0xffff, word>>16&0xffff, at+6
+		end = uint64(at) - 3 + size
+	} else {
+		size, at = w.argument(at, bytesHead)
+		end = uint64(at) + size
+		sent, at = w.argument(at, unsignedHead)
+	}
+	count := uint64(b.Count)
 	width := uint64(w[at])
 	if width < 24 {
 		at++

@@ -13,12 +13,12 @@ import (
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
 
-var skimNames = []string{"ts", "n", "temp", "drift", "wide", "on", "status", "a name that takes a longer head"}
+var skimNames = []string{"ts", "n", "temp", "drift", "a name of 22 character", "on", "status", "a name that is too long to pass"}
 
 // skimSeeds returns blocks in every compact encoding, with and without nulls and data.
 func skimSeeds(t testing.TB) (seeds [][]byte) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for _, rows := range []int{1, 3, 9, 30} {
+	for _, rows := range []int{1, 3, 9, 300} {
 		e, err := clientpush.NewEncoder(r.Uint64(), skimNames...)
 		for i := 0; i < rows && err == nil; i++ {
 			values := []any{1772366400000 + 1000*i, r.IntN(300) - 200, float64(r.IntN(900)) / 10, float64(-i) / 100,
@@ -53,8 +53,12 @@ func marked(t testing.TB, fields []any) []byte {
 }
 
 // compareSkim requires that skimming changes neither the verdict nor what is kept, and counts the passed columns.
-func compareSkim(t *testing.T, quick *wire.Block, data []byte, unwanted []string) (passed int) {
+func compareSkim(t *testing.T, quick *wire.Block, data []byte, names []string) (passed int) {
 	var careful wire.Block
+	var unwanted []wire.Unwanted
+	for _, name := range names {
+		unwanted = append(unwanted, wire.Unwant([]byte(name)))
+	}
 	got, want := quick.Skim(data, unwanted), careful.Parse(data)
 	if got == nil && want == nil {
 		_, got = quick.Check(nil)
@@ -69,7 +73,7 @@ func compareSkim(t *testing.T, quick *wire.Block, data []byte, unwanted []string
 	kept := *quick
 	kept.Columns = slices.Clone(kept.Columns)
 	for i, c := range kept.Columns {
-		if c.Passed && string(careful.Columns[i].Name) == unwanted[i] {
+		if c.Passed && string(careful.Columns[i].Name) == names[i] {
 			kept.Columns[i], passed = careful.Columns[i], passed+1
 		}
 	}
@@ -79,11 +83,20 @@ func compareSkim(t *testing.T, quick *wire.Block, data []byte, unwanted []string
 	return passed
 }
 
+// nearName spares the codes of a long block, which nothing reads.
+func nearName(block []byte, at int) bool {
+	before := string(block[max(0, at-80):min(len(block), at+25)])
+	return slices.ContainsFunc(skimNames, func(name string) bool { return strings.Contains(before, string(rune(0x60+len(name)))+name) })
+}
+
 func TestSkimAgreesWithParse(t *testing.T) {
 	quick, passed := wire.Block{Columns: make([]wire.Column, 0, len(skimNames))}, 0
 	for _, seed := range skimSeeds(t) {
 		passed += compareSkim(t, &quick, seed, skimNames)
 		for at, was := range seed {
+			if len(seed) > 1000 && !nearName(seed, at) {
+				continue
+			}
 			compareSkim(t, &quick, seed[:at:at], skimNames)
 			for _, b := range []byte{0, 23, 24, 27, 0x41, 0x80, 0xf6, 0xff, was + 1, was - 1, was ^ 0x20, was ^ 0x80} {
 				seed[at] = b

@@ -39,8 +39,8 @@ type blockState struct {
 	contents []wire.Contents
 	// matched has the names of the columns that fields were last matched to.
 	matched []string
-	// unwanted is matched, with "" for each that a needed column reads.
-	unwanted []string
+	// unwanted has an entry for each of them, which is zero if a needed column reads it.
+	unwanted []wire.Unwanted
 	taken    []bool
 	summary  Block
 }
@@ -95,10 +95,13 @@ func (d *Decoder) openBlock(payload []byte) error {
 		return fmt.Errorf("invalid block: %w", err)
 	}
 	b.match()
-	b.unwanted = append(b.unwanted[:0], b.matched...)
+	b.unwanted = b.unwanted[:0]
+	for i := range b.frame.Columns {
+		b.unwanted = append(b.unwanted, wire.Unwant(b.frame.Columns[i].Name))
+	}
 	for i := range d.columns {
 		if from := b.fields[d.columns[i].index].blockFrom; from != absent {
-			b.unwanted[from] = ""
+			b.unwanted[from] = wire.Unwanted{}
 		}
 	}
 	return nil

@@ -40,7 +40,7 @@ func (d *Decoder) Summarize(m Message) (*Block, error) {
 		c := &d.columns[i]
 		from := b.fields[c.index].blockFrom
 		if from == absent || b.allNull(from) {
-			cols[c.index] = pointSummary(c.Type, d.constant(c), rows)
+			summarizePoint(&cols[c.index], c.Type, d.constant(c), rows)
 			continue
 		}
 		s := &cols[c.index]
@@ -84,18 +84,19 @@ func widened(x row.Value, bound *wire.Item, limit float32) row.Value {
 	return row.FloatValue(float64(math.Nextafter32(float32(bound.Float), limit)))
 }
 
-func pointSummary(t row.Type, x row.Value, rows int64) row.ColumnSummary {
-	if x.IsNull() || rows == 0 {
-		return row.ColumnSummary{Known: true, Nulls: rows, HasSum: t.Numeric()}
+// summarizePoint makes an empty summary that of rows that all hold x.
+func summarizePoint(s *row.ColumnSummary, t row.Type, x row.Value, rows int64) {
+	if s.Known = true; x.IsNull() || rows == 0 {
+		s.Nulls, s.HasSum = rows, t.Numeric()
+		return
 	}
-	s := row.ColumnSummary{Known: true, Min: x, Max: x, Attained: true}
+	s.Min, s.Max, s.Attained = x, x, true
 	if sum := x.Float() * float64(rows); t.Numeric() && isFinite(sum) {
 		s.HasSum, s.Sum = true, sum
 		if t == row.Float || math.Abs(sum) >= 0x1p53 {
 			s.SumError = math.Abs(sum) * 0x1p-51
 		}
 	}
-	return s
 }
 
 // orderKept lists, for each type, the values that convert in order and never to
@@ -145,6 +146,9 @@ func impossibleSum(s *row.ColumnSummary, rows int64) bool {
 
 // convertBound returns a min or max as the column would hold it, or NULL if it would not.
 func (d *Decoder) convertBound(c *column, bound *wire.Item) row.Value {
+	if c.Type == row.Float && bound.Kind == wire.Float && isFinite(bound.Float) {
+		return row.FloatValue(bound.Float)
+	}
 	v := itemValue(bound)
 	x, f := d.convert(c.Type, &v, bound.Data)
 	if f != noFault || c.EventTime && d.judgeEventTime(x) != noFault {
