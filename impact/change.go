@@ -5,9 +5,16 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
+	"github.com/crocoedge/crocoedge/impact/internal/ranges"
 	"github.com/crocoedge/crocoedge/impact/internal/tally"
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm"
 )
+
+// storedSlotsMax is the most groups whose stored state a watch keeps.
+const storedSlotsMax = 1024
 
 // tolerance is one CHANGE condition. The amount is a float's bits, so that it always equals itself.
 type tolerance struct {
@@ -26,22 +33,59 @@ func (p *Pending) Exceeds(column int, amount float64, percent bool) bool {
 	w := p.watch(question{tolerance: tolerance{column, math.Float64bits(amount), percent}})
 	if w.judge == nil {
 		w.judge = func(it *flow.Item) { w.found = w.found || w.exceeds(it) }
+		w.aggregate, w.call = callBehind(p.outlined, column)
 	}
 	return w.decide(p.top)
+}
+
+// callBehind returns the call that a column shows, if only columns are picked above its aggregate.
+func callBehind(node plan.Node, column int) (*plan.Aggregate, int) {
+	switch n := node.(type) {
+	case *plan.Project:
+		if !slices.ContainsFunc(n.Exprs, func(e *expr.Expr) bool { return e.Kind != expr.KindColumn }) {
+			return callBehind(n.Input, n.Exprs[column].Column)
+		}
+	case *plan.Aggregate:
+		if column >= len(n.Keys) {
+			return n, column - len(n.Keys)
+		}
+	}
+	return nil, 0
+}
+
+// askCall is a short cut for ask. It bounds only the watched call, and reads its stored state once between resets.
+func (w *watch) askCall(f flow.Focus) (exceeds, ok bool) {
+	if f.Groups == nil || f.Groups.Node != w.aggregate || f.Slot >= storedSlotsMax {
+		return false, false
+	}
+	for int(f.Slot) >= len(w.stored) {
+		w.stored = append(w.stored, ivm.Partial{Failed: true})
+	}
+	stored := &w.stored[f.Slot]
+	if stored.Failed { // or not yet read
+		*stored = f.Groups.Partial(f.Slot, w.call)
+	}
+	var r ranges.Range
+	ok = !stored.Failed && f.Groups.Ledger.Bound(f.Slot, w.call, stored, &r)
+	return ok && w.moves(&stored.Result, &r), ok
 }
 
 func (t tolerance) exceeds(it *flow.Item) bool {
 	if it.MayComeOrGo() || !it.Stored {
 		return it.MayComeOrGo()
 	}
-	old, r := it.Old[t.column], it.Range(t.column)
-	if r.Is(old) {
+	r := it.Range(t.column)
+	return t.moves(&it.Old[t.column], &r)
+}
+
+func (t tolerance) moves(old *row.Value, r *ranges.Range) bool {
+	if r.Exact && r.Low == *old {
 		return false
 	}
 	if r.Null || !old.Type.Numeric() || !r.Finite() {
 		return true
 	}
-	oldLow, oldHigh := tally.Enclose(old)
+	oldLow, oldHigh := tally.Enclose(*old)
 	low, _ := tally.Enclose(r.Low)
 	_, high := tally.Enclose(r.High)
 	allowed := math.Float64frombits(t.amount)

@@ -22,6 +22,15 @@ func (in *input) refuses(weight int64) bool {
 	return weight == 0 || weight < 0 && in.scan.AppendOnly || max(weight, -weight) >= 1<<20
 }
 
+// takesWhole is a short cut for a block that goes straight to one aggregate. It reports whether it applied.
+func (in *input) takesWhole(s *row.Summary) bool {
+	if _, ungated := in.entry.(*fanOut); !ungated || len(in.readers) != 1 {
+		return false
+	}
+	ledger, ok := in.readers[0].(*arrive.Ledger)
+	return ok && ledger.Whole(s, in.scan.Columns)
+}
+
 type fanOut []arrive.Sink
 
 func (f *fanOut) Rows(b *row.Batch) {

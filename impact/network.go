@@ -19,6 +19,7 @@ type network struct {
 	inputs []*input
 	// top is nil if the plan is too large.
 	top          flow.Node
+	outlined     plan.Node
 	groups       []*flow.Groups
 	chain, timed bool
 
@@ -45,7 +46,7 @@ func (p *Pending) build() {
 	p.chain, p.context.Epoch = true, &p.phase.Epoch
 	plan.Walk(b.outline.Root, b.survey)
 	if top := b.node(b.outline.Root, false); b.operators <= operatorsMax {
-		p.top = top
+		p.top, p.outlined = top, b.outline.Root
 		return
 	}
 	p.network = network{inputs: p.inputs, timed: p.timed}

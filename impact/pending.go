@@ -145,6 +145,7 @@ func (p *Pending) AddSummary(relation string, s *row.Summary) {
 		}
 	case p.Opaque():
 		p.unknown = true
+	case in.takesWhole(s):
 	default:
 		box := ranges.Summarised(s, in.scan.Columns, p.cols)
 		p.cols = box.Cols

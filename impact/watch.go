@@ -5,6 +5,8 @@ import (
 
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm"
 )
 
 // watchesMax is the most questions whose answers are remembered. The oldest makes room.
@@ -23,6 +25,10 @@ type watch struct {
 	question
 	judge flow.Visit
 	found bool
+	// aggregate, if set, has one call that alone decides a tolerance. stored keeps that call's state by slot.
+	aggregate *plan.Aggregate
+	call      int
+	stored    []ivm.Partial
 	// doubtful lists the slots that changed since the answer for them was last no.
 	doubtful []flow.Focus
 	listed   map[*flow.Groups]*[]bool
@@ -78,6 +84,7 @@ func (w *watch) doubt(groups *flow.Groups, slot int32) {
 }
 
 func (w *watch) reset() {
+	w.stored = w.stored[:0]
 	for _, f := range w.doubtful {
 		(*w.listed[f.Groups])[f.Slot] = false
 	}
@@ -85,6 +92,9 @@ func (w *watch) reset() {
 }
 
 func (w *watch) ask(top flow.Node, f flow.Focus) bool {
+	if exceeds, ok := w.askCall(f); ok {
+		return exceeds
+	}
 	w.found = false
 	top.Changes(f, w.judge)
 	return w.found

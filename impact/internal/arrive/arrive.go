@@ -57,6 +57,9 @@ func (l *Ledger) Box(box ranges.Box, goes bool) {
 	}
 }
 
+// Whole is tally.Ledger.AddWhole.
+func (l *Ledger) Whole(s *row.Summary, schema row.Schema) bool { return l.ledger.AddWhole(s, schema) }
+
 // picker copies some rows of batches.
 type picker struct {
 	picks []int32

@@ -61,6 +61,18 @@ func (g *Groups) slot(at int32, visit Visit) {
 	}
 }
 
+// Partial returns a call's stored state for Ledger.Bound. It is Failed if that cannot be used.
+func (g *Groups) Partial(at int32, call int) ivm.Partial {
+	if place, _, ok := g.Ledger.GroupAt(at); ok && place.ID != tally.None {
+		var err error
+		g.values, err = g.Stored.Row(place.ID, g.values)
+		if weight := g.Stored.Weight(place.ID); err == nil && weight > 0 && weight < ranges.Many {
+			return g.Stored.Partial(place.ID, call)
+		}
+	}
+	return ivm.Partial{Failed: true}
+}
+
 func (g *Groups) strangers(visit Visit) {
 	for _, box := range g.Ledger.Strangers() {
 		if box.Rows.High > 0 {

@@ -35,6 +35,8 @@ func (t *total) highestMean(c ceiling) float64 {
 	if sum := AddUp(c.sure, c.gain); t.leaving > 0 {
 		// With numbers that may go, it is the greatest sum over either end of the count.
 		mean = max(sum/float64(t.sure-t.leaving), sum/float64(t.sure+t.possible))
+	} else if t.possible == 0 {
+		mean = c.sure / float64(t.sure)
 	} else {
 		mean = c.best(max(0, 1-t.sure), t.possible, func(k int64, sum float64) float64 {
 			return AddUp(c.sure, sum) / float64(t.sure+k)

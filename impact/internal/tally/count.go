@@ -50,6 +50,10 @@ func (c *count) addBox(slot int32, args ranges.Box, goes bool) {
 	c.slots[slot].add(n, goes)
 }
 
+func (c *count) addSure(slot int32, n int64, _ *row.ColumnSummary) {
+	c.slots[slot].add(ranges.Exactly(n), false)
+}
+
 func (c *count) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
 	if stored.Failed || stored.Result.I >= ranges.Many {
 		return ranges.Any(), true

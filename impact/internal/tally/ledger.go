@@ -29,6 +29,9 @@ type Ledger struct {
 	arguments []*expr.Expr
 	stored    ivm.Groups
 	rules     []rule
+	// sure has the calls that AddWhole can add to, and steady counts those that never fail.
+	sure   []sureCall
+	steady int
 
 	slots  []slot
 	slotOf map[string]int32
@@ -49,6 +52,12 @@ type slot struct {
 	id     int32
 	region bool
 	rows   traffic
+}
+
+type sureCall struct {
+	sureRule
+	// column is the input column that is the argument, or None for count(*).
+	column int
 }
 
 type region struct {
@@ -72,10 +81,23 @@ func NewLedger(node *plan.Aggregate, stored ivm.Groups, o Options) *Ledger {
 	unrounded := make([]int, len(node.Calls))
 	copy(unrounded, o.Unrounded)
 	for c, call := range node.Calls {
-		l.rules = append(l.rules, newRule(call, o.Retracts, unrounded[c]))
+		l.addRule(newRule(call, o.Retracts, unrounded[c]), &call, unrounded[c] == 0)
 	}
 	l.Reset()
 	return l
+}
+
+func (l *Ledger) addRule(r rule, call *plan.Call, exact bool) {
+	if l.rules = append(l.rules, r); neverFails(r) {
+		l.steady++
+	}
+	switch sure, ok := r.(sureRule); {
+	case !ok || !exact || ivm.CallWidth(call) != len(call.Args):
+	case len(call.Args) == 0:
+		l.sure = append(l.sure, sureCall{sure, None})
+	case len(call.Args) == 1 && call.Args[0].Kind == expr.KindColumn:
+		l.sure = append(l.sure, sureCall{sure, call.Args[0].Column})
+	}
 }
 
 // Reset forgets everything that was added.
@@ -161,6 +183,54 @@ func (l *Ledger) AddBox(input ranges.Box, goes bool) {
 	if input.Rows.High > 0 {
 		l.route(input, goes, piecesMax)
 	}
+}
+
+// AddWhole is a short cut for AddBox, for a block of the aggregate's input that falls
+// in one group, if all keys and arguments are its columns. It reports whether it applied.
+func (l *Ledger) AddWhole(s *row.Summary, schema row.Schema) bool {
+	if len(l.sure) < len(l.rules) || s.Rows <= 0 || s.Rows >= ranges.Many || len(s.Cols) < len(schema) || !l.setKey(s, schema) {
+		return false
+	}
+	checked := None
+	for _, call := range l.sure {
+		if c := call.column; c != None && c != checked {
+			if checked = c; !hasFiniteValues(&s.Cols[c], schema[c].Type, s.Rows) {
+				return false
+			}
+		}
+	}
+	at := l.find()
+	if at == None {
+		return false
+	}
+	l.count(at, ranges.Exactly(s.Rows), false)
+	for _, call := range l.sure {
+		if call.column == None {
+			call.addSure(at, s.Rows, nil)
+		} else {
+			call.addSure(at, s.Rows-s.Cols[call.column].Nulls, &s.Cols[call.column])
+		}
+	}
+	return true
+}
+
+func (l *Ledger) setKey(s *row.Summary, schema row.Schema) bool {
+	l.key = l.key[:0]
+	for _, key := range l.node.Keys {
+		if key.Kind != expr.KindColumn {
+			return false
+		}
+		c := &s.Cols[key.Column]
+		if !c.Known || c.Nulls != 0 || c.Min.Type != schema[key.Column].Type || c.Min != c.Max || c.Min.Type == row.Float {
+			return false
+		}
+		l.key = row.AppendKey(l.key, c.Min)
+	}
+	return true
+}
+
+func hasFiniteValues(c *row.ColumnSummary, t row.Type, rows int64) bool {
+	return c.Known && c.Nulls >= 0 && c.Nulls < rows && c.Min.Type == t && inOrder(&c.Min, &c.Max) && finite(c.Max.Float()-c.Min.Float())
 }
 
 func (l *Ledger) route(input ranges.Box, goes bool, piecesLeft int) {

@@ -1,6 +1,8 @@
 package tally
 
 import (
+	"math"
+
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm"
@@ -83,6 +85,27 @@ func (e *extreme) addRows(slots []int32, args []row.Vector, _ []int64) {
 }
 
 func (e *extreme) addBox(slot int32, args ranges.Box, _ bool) { e.admit(&e.slots[slot], args) }
+
+func (e *extreme) addSure(slot int32, _ int64, s *row.ColumnSummary) {
+	c, reached := &e.slots[slot], &s.Min
+	if b := &c.boxes; b.Exact || !inOrder(&b.Low, &s.Min) || !inOrder(&s.Max, &b.High) {
+		*b = b.Union(ranges.Between(s.Min, s.Max))
+	}
+	if s.Attained == (e.side > 0) {
+		reached = &s.Max
+	}
+	if e.side > 0 && !inOrder(reached, &c.reached) || e.side < 0 && !inOrder(&c.reached, reached) {
+		c.reached = e.better(c.reached, *reached)
+	}
+}
+
+// inOrder reports whether a and b are numbers or times of one type, and a is at most b.
+func inOrder(a, b *row.Value) bool {
+	if a.Type == row.Float {
+		return b.Type == row.Float && math.Float64frombits(uint64(a.I)) <= math.Float64frombits(uint64(b.I))
+	}
+	return a.Type == b.Type && (a.Type == row.Int || a.Type == row.Timestamp) && a.I <= b.I
+}
 
 func (e *extreme) bound(stored ivm.Partial, slots []int32) (ranges.Range, bool) {
 	all := candidates{reached: stored.Result}

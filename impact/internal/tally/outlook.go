@@ -58,6 +58,17 @@ func (l *Ledger) Outlook(g Group, keys []row.Value, buf []ranges.Range) (box ran
 	return l.withCalls(box, g.ID), true
 }
 
+// Bound is one call's column of Outlook, for the slot of a stored group whose row has not
+// failed, given the call's stored state. It is not ok unless the row surely stays.
+func (l *Ledger) Bound(at int32, call int, stored *ivm.Partial, r *ranges.Range) (ok bool) {
+	if l.steady < len(l.rules) || len(l.regions) > 0 || l.slots[at].rows.going.High > 0 {
+		return false
+	}
+	l.feeding = append(l.feeding[:0], at)
+	*r, _ = l.rules[call].bound(*stored, l.feeding)
+	return true
+}
+
 // exists counts the rows, one or none, that a group will give.
 func (l *Ledger) exists(g Group, rows traffic) ranges.Count {
 	if len(l.node.Keys) == 0 {

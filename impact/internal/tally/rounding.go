@@ -9,7 +9,14 @@ import (
 // The functions here round up, and only when a result is inexact, so that whole
 // numbers stay whole. None gives -Inf or NaN for numbers or +Inf.
 
-func nextUp(x float64) float64 { return math.Nextafter(x, math.Inf(1)) }
+// nextUp is math.Nextafter towards +Inf, but small enough to be inlined.
+func nextUp(x float64) float64 {
+	if !(x <= math.MaxFloat64) {
+		return x
+	}
+	bits := int64(math.Float64bits(x + 0)) // Adding 0 drops the sign of -0.
+	return math.Float64frombits(uint64(bits + (bits>>63 | 1)))
+}
 
 // AddUp returns the least float that is at least a + b.
 func AddUp(a, b float64) float64 {

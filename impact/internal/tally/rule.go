@@ -22,6 +22,23 @@ type rule interface {
 	bound(stored ivm.Partial, slots []int32) (r ranges.Range, mayFail bool)
 }
 
+// sureRule has a short cut for addBox.
+type sureRule interface {
+	// addSure adds n > 0 values that surely come, from a block's column whose bounds are finite and in order.
+	addSure(slot int32, n int64, s *row.ColumnSummary)
+}
+
+// neverFails reports whether nothing that waits can make a call fail.
+func neverFails(r rule) bool {
+	switch r := r.(type) {
+	case *count, *avg, *extreme:
+		return true
+	case *sum:
+		return !r.whole
+	}
+	return false
+}
+
 // newRule need not mind a filter: the first column of a row that it rejects is NULL, which every rule passes over.
 func newRule(call plan.Call, retracts bool, unrounded int) rule {
 	// The engine's exact product is within a rounding of ours only if there is one operator.

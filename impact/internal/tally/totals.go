@@ -58,7 +58,7 @@ func newCeiling(n ranges.Count, top, floor, all float64) ceiling {
 	return c
 }
 
-func (c *ceiling) merge(o ceiling, hadPossible, hasPossible bool) {
+func (c *ceiling) merge(o *ceiling, hadPossible, hasPossible bool) {
 	c.sure, c.gain = AddUp(c.sure, o.sure), AddUp(c.gain, o.gain)
 	if !hadPossible {
 		c.choice = o.choice
@@ -68,8 +68,8 @@ func (c *ceiling) merge(o ceiling, hadPossible, hasPossible bool) {
 }
 
 func (t *total) merge(o *total) {
-	t.up.merge(o.up, t.possible > 0, o.possible > 0)
-	t.down.merge(o.down, t.possible > 0, o.possible > 0)
+	t.up.merge(&o.up, t.possible > 0, o.possible > 0)
+	t.down.merge(&o.down, t.possible > 0, o.possible > 0)
 	t.sure, t.possible = min(t.sure+o.sure, ranges.Many), min(t.possible+o.possible, ranges.Many)
 	t.leaving, t.wild = min(t.leaving+o.leaving, ranges.Many), t.wild || o.wild
 }
@@ -133,6 +133,17 @@ func (s *totals) addBox(slot int32, args ranges.Box, goes bool) {
 	s.slots[slot].merge(&t)
 }
 
+func (s *totals) addSure(slot int32, n int64, b *row.ColumnSummary) {
+	low, _ := Enclose(b.Min)
+	_, high := Enclose(b.Max)
+	up, down := timesUp(n, high), timesUp(n, -low)
+	if b.HasSum && finite(b.Sum) && b.SumError >= 0 {
+		up, down = min(up, AddUp(b.Sum, b.SumError)), min(down, AddUp(-b.Sum, b.SumError))
+	}
+	t := &s.slots[slot]
+	t.sure, t.up.sure, t.down.sure = min(t.sure+n, ranges.Many), AddUp(t.up.sure, up), AddUp(t.down.sure, down)
+}
+
 // gather adds slots to what is stored, and reports whether they add anything.
 func (s *totals) gather(stored ivm.Partial, slots []int32, whole bool) (t total, moves bool) {
 	low, high := stored.Sum, stored.Sum
@@ -142,7 +153,7 @@ func (s *totals) gather(stored ivm.Partial, slots []int32, whole bool) (t total,
 	t = total{sure: stored.Count, up: ceiling{sure: high}, down: ceiling{sure: -low}, wild: !finite(low) || !finite(high)}
 	for _, slot := range slots {
 		t.merge(&s.slots[slot])
-		moves = moves || s.slots[slot] != total{}
+		moves = moves || s.slots[slot].sure != 0 || s.slots[slot] != total{}
 	}
 	return t, moves
 }
