@@ -7,7 +7,6 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/internal/row"
-	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
@@ -18,12 +17,13 @@ type lookout struct {
 	alerts *alert.Relation
 	// plan is the fingerprint of the view.
 	plan string
-	// moves means that the view reads now(). Bounds say nothing of when a pending row would leave it.
-	moves bool
 	// judged is set once the alerts have judged the view's present contents.
 	judged bool
 	// rows and heldRows are what the inputs had after the last message, and day the first that the retention then left.
 	rows, heldRows, day int64
+
+	// passed is the last moment that went by without a look.
+	passed look
 
 	// awaited are held blocks that came before the message in doubt. Its look waits for them until awaitUntil.
 	awaited    []*heldBlock
@@ -51,12 +51,6 @@ func (c *Core) openLookouts() error {
 			continue
 		}
 		v.lookout = &lookout{alerts: alerts, plan: ivm.Fingerprint(v.def.Plan)}
-		plan.Walk(v.def.Plan, func(node plan.Node) {
-			switch node.(type) {
-			case *plan.Clock, *plan.Rolling:
-				v.lookout.moves = true
-			}
-		})
 		v.recount()
 		c.watched = append(c.watched, v)
 	}
@@ -68,7 +62,7 @@ func (c *Core) openLookouts() error {
 		for h := range v.heldBlocks {
 			h.putOff = true
 		}
-		c.doubt(v)
+		c.doubt(v, c.now.Wall)
 	}
 	return nil
 }
@@ -97,8 +91,8 @@ func (c *Core) lookAfterMessage() {
 		case l.awaited != nil:
 			c.pullAll(v)
 			c.endAwait(v)
-		case c.passesRetention(v) || c.inDoubt(v):
-			c.doubt(v)
+		case c.passesRetention(v) || c.inDoubt(v, c.now.Wall):
+			c.doubt(v, c.now.Wall)
 		case l.alerts.Deadline() != Never:
 			c.pullAll(v) // The end of a FOR must find every row here.
 		}
@@ -109,9 +103,22 @@ func (c *Core) lookAfterMessage() {
 	}
 }
 
-func (c *Core) inDoubt(v *view) bool {
+// inDoubt reports whether a refresh at a wall time could move a key. If not, that moment is passed over.
+func (c *Core) inDoubt(v *view, wall int64) bool {
 	l := v.lookout
-	return c.eager() || l.moves || !l.judged || len(l.looks) > 0 || !v.tracked || l.alerts.InDoubt(v.pending.MayFlipKeyed)
+	if c.eager() || !l.judged || len(l.looks) > 0 || !v.tracked {
+		return true
+	}
+	if v.pending.Advance(wall); l.alerts.InDoubt(v.pending.MayFlipKeyed) {
+		return true
+	}
+	l.passed = look{rows: v.inputRows(), cutAt: wall}
+	return false
+}
+
+// passedSince reports whether a moment after the given one went by without a look.
+func (l *lookout) passedSince(rows, wall int64) bool {
+	return l.passed.rows > rows || l.passed.cutAt > wall
 }
 
 // passesRetention reports, once, that a refresh would now drop another day.
@@ -124,15 +131,43 @@ func (c *Core) passesRetention(v *view) bool {
 	return v.lookout.day != before
 }
 
-// lookAtTimers adds a look for each FOR that ended before a time. While looks wait, each completes those before it.
+// lookAtTimers goes through the ends of FOR and the moves of now() before a time. While looks wait, each does so for itself.
 func (c *Core) lookAtTimers(v *view, before time.Duration) {
-	for l := v.lookout; len(l.looks) == 0 && l.awaited == nil && l.alerts.Deadline() < before; {
+	l := v.lookout
+	for moves := 0; moves <= maxMoves && len(l.looks) == 0 && l.awaited == nil; moves++ {
 		deadline := l.alerts.Deadline()
-		c.addLook(v, c.now.Wall-(c.now.Mono-deadline).Microseconds(), true)
-		if c.planLooks(v); l.alerts.Deadline() == deadline {
+		wall, mono := c.nextAsk(v)
+		switch {
+		case min(deadline, mono) >= before || v.failure.count > 0:
+			return
+		case deadline <= mono:
+			c.addLook(v, c.now.Wall-(c.now.Mono-deadline).Microseconds(), true)
+		case moves == maxMoves:
+			l.passed.cutAt = c.now.Wall
+			c.doubt(v, c.now.Wall)
+		case c.inDoubt(v, wall):
+			l.passed.cutAt = wall // The look may find nothing to refresh.
+			c.doubt(v, wall)
+		}
+		if c.planLooks(v); deadline <= mono && l.alerts.Deadline() == deadline {
 			return
 		}
 	}
+}
+
+// nextAsk returns when now() alone may next change a view with its pending rows, on both clocks.
+func (c *Core) nextAsk(v *view) (wall int64, mono time.Duration) {
+	l := v.lookout
+	if wall = v.nextMove(); v.locked && !v.tracked {
+		return wall, Never // The refresh is not over. The next look makes up for it.
+	}
+	if v.tracked && !v.pending.Opaque() && l.passedSince(v.rowsAtCut, v.cutAt) {
+		wall = max(v.pending.NextChange(), l.passed.cutAt+row.Second)
+	}
+	if wall == math.MaxInt64 {
+		return wall, Never
+	}
+	return wall, c.now.Mono + time.Duration(max(-365*row.Day, min(wall-c.now.Wall, 365*row.Day)))*time.Microsecond
 }
 
 // planLookouts runs in every tier, whatever the CPU is doing.
@@ -141,20 +176,17 @@ func (c *Core) planLookouts() {
 	for _, v := range c.watched {
 		l := v.lookout
 		c.endAwait(v)
-		if c.planLooks(v); l.awaited != nil {
-			continue
-		}
-		c.lookAtTimers(v, c.now.Mono+1)
-		if len(l.looks) == 0 && !v.locked && (!l.judged || v.nextMove() <= c.now.Wall) {
-			c.addLook(v, c.now.Wall, false)
+		c.planLooks(v)
+		if len(l.looks) == 0 && l.awaited == nil && !v.locked && (!l.judged || v.failure.count > 0 || (!v.tracked && l.passedSince(v.rowsAtCut, v.cutAt))) {
+			c.doubt(v, c.now.Wall)
 			c.planLooks(v)
 		}
-		// Otherwise a job or a retry is on its way, and another round follows it.
-		if len(l.looks) == 0 && !v.locked {
-			c.wakeAt(l.alerts.Deadline())
-			if at := v.nextMove(); at != math.MaxInt64 {
-				c.wakeAt(c.now.Mono + time.Duration(min(at-c.now.Wall, 365*row.Day))*time.Microsecond)
-			}
+		// While a look waits, a job, a retry or a device's answer is on its way, and a round follows that.
+		if c.lookAtTimers(v, c.now.Mono+1); l.awaited != nil {
+			c.wakeAt(l.awaitUntil)
+		} else if len(l.looks) == 0 {
+			_, mono := c.nextAsk(v)
+			c.wakeAt(min(mono, l.alerts.Deadline()))
 		}
 	}
 }

@@ -28,9 +28,9 @@ func (v *view) notePutOff() {
 }
 
 // doubt pulls what devices hold, and asks for a look once the rows that were put off are here.
-func (c *Core) doubt(v *view) {
+func (c *Core) doubt(v *view, wall int64) {
 	if !c.await(v) {
-		c.addLook(v, c.now.Wall, false)
+		c.addLook(v, wall, false)
 	}
 }
 
@@ -53,7 +53,7 @@ func (c *Core) endAwait(v *view) {
 	l := v.lookout
 	l.awaited = slices.DeleteFunc(l.awaited, func(h *heldBlock) bool { return c.store.Get(h.key) == nil })
 	if l.awaited != nil && (len(l.awaited) == 0 || c.reached(l.awaitUntil)) {
-		l.awaited = nil
+		l.awaited, l.passed = nil, look{rows: v.inputRows(), cutAt: c.now.Wall}
 		c.addLook(v, c.now.Wall, false)
 	}
 }

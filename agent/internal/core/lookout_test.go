@@ -45,6 +45,22 @@ func TestASteadySignalCausesNoRefresh(t *testing.T) {
 	}
 }
 
+func TestARollingViewIsRefreshedOnlyWhenItsAlertMayChange(t *testing.T) {
+	g := newGateway(t, readings+`CREATE MATERIALIZED VIEW v AS SELECT room, avg(temp) AS mean FROM readings
+		WHERE ts > now() - INTERVAL '1 minute' GROUP BY room;`+warmRooms)
+	for i := range 100 {
+		g.wait(7 * time.Second)
+		g.measure("x", 20+i%5)
+	}
+	want(t, "at most a refresh for each window's length", g.status().Views["v"].Refreshes <= 12, true)
+	g.measure("y", 10)
+	g.wait(30 * time.Second)
+	g.measure("y", 40)
+	want(t, "with both rows", g.takeAlerts(), "")
+	g.wait(31 * time.Second)
+	want(t, "once the first has left", g.takeAlerts(), "w/y firing")
+}
+
 func TestANewOrEditedAlertJudgesTheRowsThatAreThere(t *testing.T) {
 	g := newGateway(t, roomMeans)
 	g.measure("x", 35)

@@ -26,6 +26,7 @@ func (c *Core) addLook(v *view, wall int64, timer bool) {
 		l.looks = l.looks[:len(l.looks)-1]
 		c.warn("a view is so far behind that its alerts judge several messages at once", v.def.Name, func() []any { return []any{"view", v.def.Name} })
 	}
+	l.passed.cutAt = min(l.passed.cutAt, wall) // The clock may have stepped back.
 	l.looks, l.unsaved = append(l.looks, look{c.store.Head(), v.inputRows(), wall, timer}), true
 }
 
@@ -72,9 +73,9 @@ func (c *Core) refreshWatched(j *job, v *view, target contents) error {
 	return c.judgeAt(j, v, look{cut: target.cut, rows: target.rowsAtCut, cutAt: target.cutAt})
 }
 
-// judgeAt brings a view to a look, and stops wherever now() changes it on the way.
+// judgeAt brings a view to a look, and stops wherever now() changes it on the way, unless bounds have cleared the way.
 func (c *Core) judgeAt(j *job, v *view, at look) error {
-	for moves := 0; v.lookout.judged && v.nextMove() < at.cutAt && moves < maxMoves; moves++ {
+	for moves := 0; v.lookout.judged && !v.lookout.passedSince(v.rowsAtCut, v.cutAt) && v.nextMove() < at.cutAt && moves < maxMoves; moves++ {
 		if err := c.judgeOnce(j, v, look{cut: v.cut, rows: v.rowsAtCut, cutAt: v.nextMove()}); err != nil {
 			return err
 		}
@@ -116,7 +117,7 @@ func (c *Core) saveLooks() {
 			continue
 		}
 		stored := row.AppendString([]byte{looksVersion}, l.plan)
-		if l.last.cut > 0 {
+		if l.last.cut > 0 && !l.passedSince(l.last.rows, l.last.cutAt) {
 			stored = l.last.append(stored)
 		}
 		for _, next := range l.looks {
