@@ -55,6 +55,12 @@ SEED  ?= 0
 generated:
 	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB ./agent/internal/core -cases $(CASES) -seed $(SEED)
 
+# The long run of generated views against their bounds.
+BOUNDS_CASES ?= 100000
+.PHONY: bounds
+bounds:
+	$(GO) test -count=1 -timeout 0 -v -run "EveryShape|BoundsArePoints" ./impact -cases $(BOUNDS_CASES) -seed $(SEED)
+
 dist: $(DIST)
 
 $(DIST): dist/crocoedge-linux-%:

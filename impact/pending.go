@@ -231,7 +231,10 @@ func (c changes) Changes(_ flow.Focus, visit flow.Visit) {
 	if c.unknown {
 		flow.Doubt(ranges.Unknown(len(c.root.Schema())), visit)
 	} else if !c.Opaque() {
-		c.top.Changes(flow.Everything, visit)
+		c.top.Changes(flow.Everything, func(it *flow.Item) {
+			c.context.Work()
+			visit(it)
+		})
 	}
 }
 

@@ -63,10 +63,6 @@ func (b *queryBuilder) own(node plan.Node, _ bool) flow.Node {
 		now.AppendRow([]row.Value{row.TimestampValue(b.now)}, 1)
 		bound, _ := expr.Compile(n.Bound).Eval(now)
 		return flow.Sealed{Node: flow.Above(b.node(n.Input, false), flow.FilterStep(flow.Matching(n, bound.Value(0)), n.Schema()))}
-	case *plan.Aggregate:
-		if b.unrounded(n) { // its state, made again, would not give the same rows
-			return b.blur(n)
-		}
 	}
 	return nil
 }
@@ -108,15 +104,23 @@ func (b *queryBuilder) rowsOf(n plan.Node) flow.Rows {
 	return func(visit func([]row.Value, int64)) bool { return b.run(n, eachRow(visit)) }
 }
 
-// stateOf returns a view that holds the state of a node with one input.
+// stateOf returns a view that holds the state of a node.
 func (b *queryBuilder) stateOf(n plan.Node) (view *ivm.View, source plan.Node) {
-	input := n.Inputs()[0]
-	view, err := ivm.NewView(ivm.WithInputs(n, func(plan.Node) plan.Node { return &plan.Scan{Columns: input.Schema()} }))
+	if b.unrounded(n) { // Only the engine's own operator gives the same rows again.
+		n = b.outline.Source[n]
+	}
+	var inputs []plan.Node
+	view, err := ivm.NewView(ivm.WithInputs(n, func(input plan.Node) plan.Node {
+		inputs = append(inputs, input)
+		return &plan.Scan{Relation: fmt.Sprint(len(inputs) - 1), Columns: input.Schema()}
+	}))
 	if err != nil {
 		panic(fmt.Errorf("an operator that a query ran cannot be built again: %w", err))
 	}
 	view.SetPause(b.pause)
-	b.run(input, func(rows *row.Batch) { view.Push("", rows) })
+	for i, input := range inputs {
+		b.run(input, func(rows *row.Batch) { view.Push(fmt.Sprint(i), rows) })
+	}
 	view.Commit(b.now, nil)
 	outline := view.Outline()
 	return view, outline.Source[outline.Root]

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	shapeCases = flag.Int("cases", 1200, "the number of generated views of all shapes")
+	shapeCases = flag.Int("cases", 1000, "the number of generated views of all shapes")
 	firstSeed  = flag.Uint64("seed", 0, "the seed of the first")
 )
 
@@ -72,6 +72,7 @@ var shapes = []string{
 var (
 	summingQueries = slices.Concat(queries[2:6], []string{
 		"SELECT floor, count(*), sum(a), max(b) FROM v JOIN rooms ON CAST(k AS TEXT) = room GROUP BY floor",
+		"SELECT floor, sum(a * w), avg(b - w) FROM v JOIN rooms ON CAST(k AS TEXT) = room GROUP BY floor",
 		"SELECT room, count(a), avg(b) FROM s LEFT JOIN v ON CAST(k AS TEXT) = room GROUP BY room",
 		"SELECT 'all', count(*), min(a) FROM (SELECT a FROM v ORDER BY a, b LIMIT 2)",
 		"SELECT 'all', count(*), sum(a) FROM (SELECT a FROM v UNION ALL SELECT b FROM v)",

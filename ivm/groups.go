@@ -56,22 +56,3 @@ func Arguments(n *plan.Aggregate) *plan.Project { return operator.Arguments(n) }
 
 // CallWidth returns the number of columns that a call has in Arguments.
 func CallWidth(call *plan.Call) int { return operator.CallWidth(call) }
-
-// Pipe runs filters and projections over a scan, and keeps nothing.
-type Pipe struct{ graph *operator.Graph }
-
-// NewPipe returns a pipe that sends root's rows to out as they are pushed,
-// leaving out those on which an expression fails.
-func NewPipe(root plan.Node, out func(*row.Batch)) (*Pipe, error) {
-	graph, err := operator.New(root, operator.Once, out)
-	if err != nil {
-		return nil, err
-	}
-	return &Pipe{graph}, nil
-}
-
-// Inputs lists the relations that the pipe reads.
-func (p *Pipe) Inputs() []Input { return inputsOf(p.graph) }
-
-// Push sends rows of a relation through.
-func (p *Pipe) Push(relation string, b *row.Batch) { p.graph.Push(relation, b) }

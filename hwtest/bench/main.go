@@ -22,6 +22,7 @@ type scenario struct {
 var scenarios = []scenario{
 	{"replay", "the telemetry workload on one core, with a durable store", benchReplay},
 	{"smart-home", "the Open Smart Home data set on one core, with a durable store", benchSmartHome},
+	{"tolerance", "refreshes of a running mean under CHANGE > 1 PERCENT, on Open Smart Home", benchTolerance},
 	{"baselines", "deferred maintenance against eager and recompute", benchBaselines},
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
