@@ -158,7 +158,10 @@ func isUnit(number, unit []byte) bool {
 	if string(bytes.TrimLeft(number, "+-")) == "0" && unit[0]|0x20 == 'x' {
 		return false
 	}
-	unit = bytes.TrimSpace(unit)
+	if bytes.HasPrefix(unit, []byte(" 1/")) { // 1/min
+		unit = unit[2:]
+	}
+	unit = bytes.TrimSuffix(bytes.TrimSpace(unit), []byte("/100km"))
 	first := peek(bytes.TrimPrefix(unit, []byte("/")), 0)
 	if len(unit) > maxUnitBytes || first|0x20-'a' >= 26 && first < utf8.RuneSelf && bytes.IndexByte([]byte(`%$"'`), first) < 0 {
 		return false

@@ -108,7 +108,7 @@ func (d *Decoder) senmlRecord(s syntax, data []byte, pos, depth int) (int, error
 	case p.record.underscored.found.kind != missing:
 		return 0, fmt.Errorf("the SenML record at byte %d has a field whose name ends in _, which a reader must understand", pos)
 	}
-	regular := false
+	regular, known := false, false
 	for l := range labelCount {
 		found := &p.named[l].found
 		if inCBOR && found.kind == missing {
@@ -116,9 +116,14 @@ func (d *Decoder) senmlRecord(s syntax, data []byte, pos, depth int) (int, error
 		}
 		p.fields[l] = d.flat.addFound(data, found)
 		regular = regular || l >= labelName && found.kind != missing
+		known = known || found.kind != missing
 	}
 	if err := d.senmlBases(p); err != nil {
 		return 0, fmt.Errorf("invalid SenML: in the record at byte %d, %w", pos, err)
+	}
+	// Other JSON, or the drafts' {"bn":…,"e":[…]}, would otherwise vanish without a word.
+	if !known || !regular && depth == 0 {
+		return 0, fmt.Errorf("invalid SenML: the record at byte %d has no name or value, such as n or v", pos)
 	}
 	if regular {
 		d.senmlResolve(p)
