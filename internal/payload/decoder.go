@@ -13,6 +13,12 @@ import (
 // MaxRows is the most rows that one message or block may give.
 const MaxRows = wire.MaxRows
 
+// A long text from the topic or the root fills only so many bytes of a message's rows, as whatever stores them makes copies.
+const (
+	maxFreelyRepeated = 256
+	maxRepeatedBytes  = 16 << 20
+)
+
 // Decoder decodes one stream's messages. It is not safe for concurrent use.
 type Decoder struct {
 	format       format
@@ -240,6 +246,11 @@ func (d *Decoder) appendPlain(c *column, v *value, data []byte, to *row.Vector) 
 // sharedValue converts a shared column's value once, and counts its fault for every row.
 func (d *Decoder) sharedValue(c *column, data []byte) row.Value {
 	if c.ready {
+		if size := len(c.held.S); size > maxFreelyRepeated && d.rows >= maxRepeatedBytes/size {
+			d.note(c, repeatedTooOften, &value{kind: text}, []byte(c.held.S))
+			c.held, c.fault = row.Value{}, repeatedTooOften
+			return c.held
+		}
 		d.count(c, c.fault)
 		return c.held
 	}

@@ -40,6 +40,16 @@ func expectRows(t *testing.T, columns, options string, pairs ...string) {
 	}
 }
 
+func TestLongRootTextIsNotRepeatedWithoutLimit(t *testing.T) {
+	s := stream("site TEXT FROM ROOT '$.site'", "rows = '$.r'")
+	batch := row.NewBatch(s.Columns)
+	text := `{"site":"` + strings.Repeat("x", 1<<16) + `","r":[` + strings.Repeat("1,", 999) + "1]}"
+	notes := must(must(payload.NewDecoder(s.Payload, nil)).Decode(message(text), batch))
+	if site := &batch.Cols[0]; batch.Len() != 1000 || site.IsNull(255) || !site.IsNull(256) || notes.BadValues != 744 {
+		t.Errorf("%d rows and %d bad values; want 1000 rows, the last 744 without the text", batch.Len(), notes.BadValues)
+	}
+}
+
 func TestCSV(t *testing.T) {
 	expectRows(t, "a DOUBLE, level BIGINT FROM TOPIC(2), b TEXT, c DOUBLE", asCSV,
 		"1,x,3", "1|7|x|3",
@@ -114,7 +124,8 @@ func TestSenML(t *testing.T) {
 		// Integer labels, a decimal fraction and bytes; then text labels in an array of no declared length.
 		unhex("81 a6 21 6161 00 6162 01 6143 02 c48221196ab3 08 42fbff 22 1a69a42a40"), "ab|C|273.15|NULL|NULL|NULL|-_8|"+noon,
 		unhex("9f a2 616e 6161 6176 f93e00 ff"), "a|NULL|1.5|NULL|NULL|NULL|NULL|"+noon,
-		`[]`, "", unhex("80"), "",
+		`[]`, "", unhex("80"), "", `[{"bn":"a"}]`, "",
+		`{"bn":"a","e":[{"n":"b","v":1}]}`, "!no name or value", `[{"temp":21.5}]`, "!no name or value",
 		`[{"n":"a","v":1},{"n":"b","v":1,"lock_":null}]`, "!ends in _", unhex("81 a2 02 01 62785f 01"), "!ends in _",
 		`[{"bver":11,"n":"a","v":1}]`, "!version is 11", `[{"bt":"x","v":1}]`, `!bt cannot be "x"`, `[{"bn":5,"v":1}]`, "!bn cannot be", `[{"bv":{},"v":1}]`, "!bv cannot be",
 		`[{"bn":"`+strings.Repeat("x", 257)+`"}]`, "!longer than 256", `[1]`, "!not an object", `[[]]`, "!not an object", `21.5`, "!not an object",

@@ -23,6 +23,7 @@ const (
 	notWhole
 	outOfRange
 	ambiguousComma
+	repeatedTooOften
 	timeMissing
 	timeUnset
 	timeAhead
@@ -32,12 +33,13 @@ const (
 )
 
 var faultCauses = [...]string{
-	notWhole:       "is not a whole number",
-	outOfRange:     "is out of range",
-	ambiguousComma: "is ambiguous (set decimal = ',' if the comma is a decimal mark)",
-	timeUnset:      "is before 2001",
-	timeAhead:      "is more than a day after arrival",
-	timeTooOld:     "is older than max_age",
+	notWhole:         "is not a whole number",
+	outOfRange:       "is out of range",
+	ambiguousComma:   "is ambiguous (set decimal = ',' if the comma is a decimal mark)",
+	repeatedTooOften: "is too long to repeat in so many rows",
+	timeUnset:        "is before 2001",
+	timeAhead:        "is more than a day after arrival",
+	timeTooOld:       "is older than max_age",
 }
 
 var typeCauses = [...]string{
