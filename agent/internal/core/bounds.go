@@ -131,6 +131,9 @@ func (c *Core) track(j *job, v *view) error {
 			v.startTracking()
 		}
 	}
+	if !v.state.TakesPartitions(v.pendingRows() + v.heldRows()) {
+		v.pending.AddUnknown() // The bounds take every row to be admitted.
+	}
 	return nil
 }
 

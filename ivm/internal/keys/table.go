@@ -31,6 +31,9 @@ func (t *Table) Len() int { return len(t.keys) - len(t.free) }
 // Key returns the key with the given id.
 func (t *Table) Key(id int32) string { return t.keys[id] }
 
+// KeyBytes returns the memory that the keys themselves take.
+func (t *Table) KeyBytes() int64 { return t.keyBytes }
+
 // Bytes estimates the memory in use.
 func (t *Table) Bytes() int64 {
 	return 8*int64(len(t.slots)) + 20*int64(cap(t.keys)) + 4*int64(cap(t.free)) + t.keyBytes

@@ -110,7 +110,7 @@ func (a *Aggregate) Takes(groups int64) bool {
 	if l.known != nil {
 		held = l.known
 	}
-	return int64(held.Len())+groups <= int64(l.graph.KeyLimit)
+	return groups <= int64(l.room(held))
 }
 
 // treeGroups offers no Order, as a tree's root sees only the best value of each join key.

@@ -5,7 +5,11 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
+	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
+
+// bytesPerKey is the mean length above which keys meet the limit by their size and not their number.
+const bytesPerKey = 256
 
 // keyLimit keeps a device that invents a new id for each message from filling the memory
 // with groups. Keys are counted apart from their times, which a retention bounds.
@@ -31,7 +35,7 @@ func (l *keyLimit) keyOf(count int, value func(column int) row.Value, types row.
 // KeysLeft returns how many more keys the aggregate takes, or at least enough if it takes more than that.
 func (a *Aggregate) KeysLeft(enough int) int {
 	l := a.limit
-	if l == nil || l.graph.KeyLimit == 0 || (l.known == nil && a.Table.Len()+enough <= l.graph.KeyLimit) {
+	if l == nil || l.graph.KeyLimit == 0 || (l.known == nil && l.room(a.Table) >= enough) {
 		return enough
 	}
 	if l.known == nil {
@@ -42,7 +46,7 @@ func (a *Aggregate) KeysLeft(enough int) int {
 			l.known.Add(l.keyOf(len(values), func(c int) row.Value { return values[c] }, a.node.Columns))
 		}
 	}
-	return l.graph.KeyLimit - l.known.Len()
+	return l.room(l.known)
 }
 
 // admitKeys leaves out, as failed rows, those that would add a key past the limit.
@@ -51,11 +55,16 @@ func (a *Aggregate) admitKeys(b *row.Batch) *row.Batch {
 	if a.KeysLeft(b.Len()); l == nil || l.known == nil {
 		return b
 	}
+	return l.admit(b, b.Cols, a.node.Columns[:len(a.node.Keys)])
+}
+
+// admit takes the columns of b that make up its keys.
+func (l *keyLimit) admit(b *row.Batch, cols []row.Vector, types row.Schema) *row.Batch {
 	l.picks = l.picks[:0]
 	var cause string
 	for i, weight := range b.Weights {
-		key := l.keyOf(len(a.node.Keys), func(c int) row.Value { return b.Cols[c].Value(i) }, a.node.Columns)
-		if _, known := l.known.Find(key); known || l.known.Len() < l.graph.KeyLimit {
+		key := l.keyOf(len(types), func(c int) row.Value { return cols[c].Value(i) }, types)
+		if _, known := l.known.Find(key); known || l.graph.KeyLimit == 0 || l.room(l.known) > 0 {
 			l.known.Add(key)
 			l.picks = append(l.picks, int32(i))
 			continue
@@ -63,7 +72,69 @@ func (a *Aggregate) admitKeys(b *row.Batch) *row.Batch {
 		if cause == "" {
 			cause = fmt.Sprintf("the view has reached its limit of %d distinct keys (memory.max_keys)", l.graph.KeyLimit)
 		}
-		a.faults.add(cause, weight)
+		l.graph.Faults.add(cause, weight)
 	}
 	return picked(b, l.picks, l.kept)
+}
+
+// room returns how many more keys a table may take. Long keys count as several.
+func (l *keyLimit) room(t *keys.Table) int {
+	return l.graph.KeyLimit - max(t.Len(), int(t.KeyBytes()/bytesPerKey))
+}
+
+// partitionLimit is the limit on a window's or a top-k's partitions. It saves its keys, which their state cannot list.
+type partitionLimit struct {
+	keyLimit
+	columns []int
+	types   row.Schema
+	cols    []row.Vector
+}
+
+// limitPartitions returns push behind a limit, unless partitions can go away or have no key but times.
+func (g *Graph) limitPartitions(input row.Schema, partition []int, below output, ends bool, push Sink) Sink {
+	l := &partitionLimit{keyLimit: keyLimit{graph: g, known: keys.NewTable(), kept: row.NewBatch(input)}}
+	for _, c := range partition {
+		if t := input[c].Type; t != row.Timestamp && t != row.Date {
+			l.columns, l.types = append(l.columns, c), append(l.types, input[c])
+		}
+	}
+	if g.mode == Once || !below.appendOnly || !below.endless || ends || len(l.columns) == 0 {
+		return push
+	}
+	g.stateful = append(g.stateful, l)
+	return func(b *row.Batch) {
+		l.cols = l.cols[:0]
+		for _, c := range l.columns {
+			l.cols = append(l.cols, b.Cols[c])
+		}
+		if b = l.admit(b, l.cols, l.types); b.Len() > 0 {
+			push(b)
+		}
+	}
+}
+
+// TakesPartitions reports whether every window and top-k would admit that many new keys.
+func (g *Graph) TakesPartitions(count int64) bool {
+	for _, s := range g.stateful {
+		if l, ok := s.(*partitionLimit); ok && g.KeyLimit > 0 && int64(l.room(l.known)) < count {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *partitionLimit) flush(int64)  {}
+func (l *partitionLimit) bytes() int64 { return l.known.Bytes() }
+
+func (l *partitionLimit) save(to *saved.Writer) {
+	for _, id := range l.known.Sorted() {
+		to.Text(l.known.Key(id))
+	}
+	to.Text("")
+}
+
+func (l *partitionLimit) load(from *saved.Reader) {
+	for key := from.Text(); key != ""; key = from.Text() {
+		l.known.Add([]byte(key))
+	}
 }

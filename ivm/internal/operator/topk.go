@@ -40,12 +40,14 @@ func (g *Graph) buildTopK(n *plan.TopK, needs []bool, out Sink) (output, error) 
 		t.end = min(t.offset+min(n.Limit, beyondAll), beyondAll)
 	}
 	reads := withSortColumns(needs, n.Partition, n.Order)
-	below, err := g.build(n.Input, reads, t.push)
+	var push Sink
+	below, err := g.build(n.Input, reads, func(b *row.Batch) { push(b) })
 	if err != nil {
 		return output{}, err
 	}
 	var partition []int
 	t.closing, partition = newClosing(n.Schema(), n.Partition, below)
+	push = g.limitPartitions(n.Schema(), partition, below, t.closing != nil, t.push)
 	t.codec = g.newSortCodec(n.Schema(), reads, partition, n.Order)
 	t.trims = below.appendOnly || g.mode == Once
 	g.stateful = append(g.stateful, t)

@@ -23,7 +23,8 @@ type over struct {
 func (g *Graph) buildWindow(n *plan.Window, needs []bool, out Sink) (output, error) {
 	o, width := &over{out: newPartialRows(n.Schema(), needs, out)}, len(n.Input.Schema())
 	input, reads, calls := windowArguments(n, withSortColumns(needs[:width], n.Partition, n.Order))
-	below, err := g.build(input, reads, func(b *row.Batch) { o.window.Push(b) })
+	var push Sink
+	below, err := g.build(input, reads, func(b *row.Batch) { push(b) })
 	if err != nil {
 		return output{}, err
 	}
@@ -50,6 +51,11 @@ func (g *Graph) buildWindow(n *plan.Window, needs []bool, out Sink) (output, err
 	if len(n.Order) > 0 && !n.Order[0].Descending && !n.Order[0].NullsFirst {
 		o.followFloor(below.floor(n.Order[0].Column), &built.floors[n.Order[0].Column])
 	}
+	outlastsTime := func(c plan.WindowCall) bool {
+		return c.Frame.Unit != plan.RangeFrame || c.Frame.Start.Kind == plan.UnboundedPreceding
+	}
+	ends := o.closing != nil || o.floor != nil && !slices.ContainsFunc(n.Calls, outlastsTime)
+	push = g.limitPartitions(input.Schema(), partition, below, ends, o.window.Push)
 	o.explain(g.step, n, below)
 	return built, nil
 }
