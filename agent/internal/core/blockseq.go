@@ -13,6 +13,9 @@ const (
 	maxRunsPerBoot   = 32
 )
 
+// maxBlockTopicBytes bounds what remembering a topic costs, and what each row of its blocks may repeat.
+const maxBlockTopicBytes = 512
+
 // boot holds the sequence numbers received from one life of a device, as sorted runs.
 type boot struct {
 	id   uint64
@@ -27,7 +30,7 @@ func (c *Core) repeatsBlock(s *source, topic string, bootID, seq uint64) bool {
 	boots := readBoots(c.store.Get(key))
 	if len(boots) == 0 {
 		if c.intake.blockTopics >= maxRememberedTopics {
-			return false
+			c.forgetTopics(s)
 		}
 		c.intake.blockTopics++
 	}
@@ -48,6 +51,34 @@ func (c *Core) repeatsBlock(s *source, topic string, bootID, seq uint64) bool {
 	}
 	c.store.Set(key, appendBoots(nil, boots))
 	return false
+}
+
+// forgetTopics makes room for a quarter more topics. Those that have sent a single block go first,
+// so that a device which invents a topic for each block does not push out the others.
+func (c *Core) forgetTopics(cause *source) {
+	const kept = maxRememberedTopics * 3 / 4
+	holding := map[string]bool{}
+	for _, s := range c.sources {
+		for _, h := range s.held.blocks {
+			holding[blocksKey(s, h.message.Topic)] = true
+		}
+	}
+	for _, regularsToo := range []bool{false, true} {
+		for key, stored := range c.store.Each(blocksPrefix) {
+			if c.intake.blockTopics > kept && !holding[key] && (regularsToo || sentOnce(readBoots(stored))) {
+				c.store.Delete(key)
+				c.intake.blockTopics--
+			}
+		}
+	}
+	c.intake.blockTopics = kept // Even if more are held, so that the next sweep is far off.
+	c.warn("blocks come on too many topics, so the repeats of some may go unnoticed", cause.def.Name, func() []any {
+		return []any{"stream", cause.def.Name, "limit", maxRememberedTopics}
+	})
+}
+
+func sentOnce(boots []boot) bool {
+	return len(boots) == 1 && len(boots[0].runs) == 1 && boots[0].runs[0].first == boots[0].runs[0].last
 }
 
 func blocksKey(s *source, topic string) string { return keyOf(blocksPrefix, s.def.Name) + "/" + topic }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
@@ -162,6 +163,9 @@ func (c *Core) gathered(s *source, arrival alert.Arrival) {
 }
 
 func (c *Core) receiveBlock(s *source, m payload.Message, arrival alert.Arrival) error {
+	if len(m.Topic) > maxBlockTopicBytes {
+		return fmt.Errorf("the topic has %d bytes, and a block's may have %d", len(m.Topic), maxBlockTopicBytes)
+	}
 	block, err := s.gate.summarizer.Summarize(m)
 	if err != nil {
 		return err
