@@ -79,6 +79,12 @@ func TestHeldRowsArePendingAndPulledInTime(t *testing.T) {
 	want(t, "view", g.rows("SELECT * FROM v"), "x 3 21")
 }
 
+func TestRowsAreAskedForEvenIfTheirHoldIsOver(t *testing.T) {
+	g := newGateway(t, readings)
+	g.send("x", strings.TrimSuffix(g.claim(0, 19, 21).encode(false), "\x19\x0e\x10")+"\x00")
+	want(t, "pulls with a hold of 0", g.notices("pull"), "s/x [9, 0]")
+}
+
 func TestAlertsAndDueViewsPullAtOnce(t *testing.T) {
 	g := newGateway(t, watchedRoom)
 	g.measure("x", 20)
@@ -140,7 +146,13 @@ func TestFalseSummaryLosesTheDeviceItsTrust(t *testing.T) {
 	g.measure("x", 20)
 	g.send("x", lie(0))
 	want(t, "the rows win", g.rows("SELECT high FROM v"), "99")
+	g.wait(time.Minute)
+	want(t, "the alert that the summary hid", g.takeAlerts(), "a/x firing")
+	g.measure("x", 20)
+	want(t, "alerts at the next reading", g.takeAlerts(), "a/x resolved")
 	g.restart()
+	want(t, "the block, read again", g.rows("SELECT max(temp) FROM readings"), "99")
+	want(t, "alerts from reading it again", g.takeAlerts(), "")
 	status := g.status()
 	want(t, "false summaries", status.Streams["readings"].FalseSummaries, 1)
 	want(t, "reported", strings.Contains(status.Rejects[0].Cause, "false summary"), true)

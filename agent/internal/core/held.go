@@ -184,6 +184,9 @@ func (c *Core) planPulls(s *source) {
 }
 
 func (c *Core) loseHeld(s *source, h *heldBlock) {
+	if h.pulls == 0 { // The hold was too short, or the broker away.
+		c.pull(h)
+	}
 	s.held.rows -= h.summary.Rows
 	s.counts.lostRows += h.summary.Rows
 	c.store.Delete(h.key)

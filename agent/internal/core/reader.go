@@ -164,6 +164,9 @@ func (r *reader) decode(src *decoding, v *version, record *deltastore.Record, po
 	} else if notes.FalseSummary {
 		c.distrust(s, m.Topic, src.decoder.Problem())
 	}
+	if notes.FalseSummary && record.Flags&undecodedBlock != 0 && v == s.current() {
+		c.alertOnBelied(s, m, int64(position))
+	}
 	return err
 }
 
