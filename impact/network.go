@@ -160,7 +160,7 @@ func (b *viewBuilder) rowsOf(node plan.Node) flow.Rows {
 	cut := &cutPlan{viewBuilder: b, done: map[plan.Node]plan.Node{}, known: true}
 	root := cut.above(node)
 	return func(visit func([]row.Value, int64)) bool {
-		return cut.known && ivm.Run(root, b.view.Now(), b.upper.context.Pause, cut.push, eachRow(visit)) == nil
+		return cut.known && ivm.Run(root, b.view.Now(), b.context.Pause, cut.push, eachRow(visit)) == nil
 	}
 }
 

@@ -197,7 +197,7 @@ func (a Ahead) When(value row.Value, now int64) int64 {
 		limit := a.r.limitAt(at)
 		return limit == "" || a.r.passed(entry, limit)
 	}
-	before, after := max(now, 0), int64(lastMoment)
+	before, after := max(now, 0), lastMoment
 	if !passes(after) {
 		return math.MaxInt64
 	}

@@ -35,7 +35,9 @@ func NewOutline(root plan.Node, pruned bool) *Outline {
 }
 
 // WithInputs returns a copy of a node with other inputs.
-func WithInputs(n plan.Node, replace func(plan.Node) plan.Node) plan.Node { return mapInputs(n, replace) }
+func WithInputs(n plan.Node, replace func(plan.Node) plan.Node) plan.Node {
+	return mapInputs(n, replace)
+}
 
 func (o *Outline) plain(node plan.Node) plan.Node {
 	switch n := node.(type) {
