@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/crocoedge/crocoedge/internal/row"
 )
 
 func TestFilteredAndUnruledCallsAreSound(t *testing.T) {
@@ -48,5 +50,57 @@ func TestOnlyTouchedGroupsAreUnbounded(t *testing.T) {
 	w.addRows(reading("b", 0, 5, 1))
 	if got, want := fmt.Sprint(w.ask("SELECT * FROM v").Bounds), "[[{1 1} {1 1} {1 1}] [{NULL NULL} {NULL NULL} {1 1}]]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// The twin's conditions are always true, but keep it off the short cuts for whole blocks and single calls.
+func TestShortCutsAgreeWithTheGeneralPath(t *testing.T) {
+	for from, query := range map[string]string{
+		"s": "SELECT room, count(x) AS c, sum(x) AS total, avg(x) AS mean, min(x) AS low, max(n) AS high FROM s",
+		"t": "SELECT room, count(*) AS c, count(x) AS xs, sum(x) AS total, avg(x) AS mean, avg(n) AS nmean FROM t",
+	} {
+		r := rand.New(rand.NewPCG(8, 9))
+		var quick, twin *world
+		for step := range 1000 {
+			if step%12 == 0 { // before the stored extremes are out of reach
+				quick, twin = newWorld(t, query+" GROUP BY room"), newWorld(t, query+" WHERE ts IS NOT NULL GROUP BY room HAVING room IS NOT NULL")
+			}
+			seed := r.Uint64()
+			changeAtRandom(quick, from, seed)
+			changeAtRandom(twin, from, seed)
+			for column := 1; column <= 5; column++ {
+				amount := float64(r.IntN(4) * 20)
+				if got, want := quick.pending.Exceeds(column, amount, false), twin.pending.Exceeds(column, amount, false); got != want {
+					t.Fatalf("%s, step %d: column %d exceeds %v: got %t, want %t", from, step, column, amount, got, want)
+				}
+			}
+			if got, want := fmt.Sprint(quick.ask("SELECT * FROM v").Bounds), fmt.Sprint(twin.ask("SELECT * FROM v").Bounds); got != want {
+				t.Fatalf("%s, step %d:\n got %s\nwant %s", from, step, got, want)
+			}
+		}
+	}
+}
+
+func changeAtRandom(w *world, relation string, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 0))
+	rooms := []string{"a", "b"}
+	rows := values(rooms[r.IntN(2)], float64(r.IntN(int(seed%500)+1)), float64(-r.IntN(int(seed%300)+1)), r.Float64())
+	if r.IntN(4) == 0 {
+		rows[0][2] = row.Value{}
+	}
+	if r.IntN(8) == 0 {
+		rows[1][0] = row.TextValue(rooms[r.IntN(2)])
+	}
+	switch {
+	case r.IntN(4) == 0:
+		w.refresh()
+	case relation == "t" && len(w.tables["t"]) > r.IntN(3):
+		w.edit("t", r.IntN(len(w.tables["t"])))
+	case relation == "t":
+		w.edit("t", -1, rows[0][:4])
+	default:
+		s := summarise(w.arrive(rows...))
+		s.Cols[2].Attained, s.Cols[3].Attained, s.Cols[2].HasSum = r.IntN(2) == 0, r.IntN(2) == 0, r.IntN(4) > 0
+		w.pending.AddSummary("s", s)
 	}
 }
