@@ -186,14 +186,20 @@ func benchDeciding(b *bench) {
 		plain := encoding != "compact"
 		l := newLoader(b, pending.Needs("readings"), 1000, plain)
 		const repeats = 20 // so that reading the clock costs nothing beside it
-		summarised := fastest(30, func() {
-			for i := range repeats * blocks {
-				block, err := l.decoder.Summarize(l.messages[i%blocks])
-				rig.Must(b, err)
-				pending.AddSummary("readings", &block.Summary)
-				decide()
-			}
-		}) / (repeats * blocks)
+		fromSummaries := func(afterRefresh bool) float64 {
+			return fastest(30, func() {
+				for i := range repeats * blocks {
+					if afterRefresh {
+						pending.Reset()
+					}
+					block, err := l.decoder.Summarize(l.messages[i%blocks])
+					rig.Must(b, err)
+					pending.AddSummary("readings", &block.Summary)
+					decide()
+				}
+			}) / (repeats * blocks)
+		}
+		first, summarised := fromSummaries(true), fromSummaries(false)
 		read := fastest(30, func() {
 			for i := range repeats * blocks {
 				_, err := l.decoder.Summarize(l.messages[i%blocks])
@@ -204,6 +210,7 @@ func benchDeciding(b *bench) {
 		decoded := newLoader(b, nil, 1000, plain).nanosPerRow() * 1000
 		b.figure(encoding+": deciding from summaries", summarised, "ns a block")
 		b.figure("  of which checking and reading them", read, "ns a block")
+		b.figure("  a group's first after a refresh", first, "ns a block")
 		b.figure("  deciding from the needed columns", fromRows, "ns a block")
 		b.figure("  decoding the block", decoded, "ns a block")
 		if plain {
