@@ -21,7 +21,7 @@ func skimSeeds(t testing.TB) (seeds [][]byte) {
 	for _, rows := range []int{1, 3, 9, 300} {
 		e, err := clientpush.NewEncoder(r.Uint64(), skimNames...)
 		for i := 0; i < rows && err == nil; i++ {
-			values := []any{1772366400000 + 1000*i, r.IntN(300) - 200, float64(r.IntN(900)) / 10, float64(-i) / 100,
+			values := []any{1772366400000 + 1000*int64(i), r.IntN(300) - 200, float64(r.IntN(900)) / 10, float64(-i) / 100,
 				r.Float64(), i%2 == 0, []string{"ok", "low"}[r.IntN(2)], float32(r.Float64())}
 			if rows == 9 {
 				values[i%len(values)] = nil

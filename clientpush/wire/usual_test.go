@@ -16,7 +16,7 @@ func TestShortCutsAgreeWithTheFrame(t *testing.T) {
 		"876176" + "f94d60" + "f94d90" + "00" + "f6" + "01" + "f6",
 	}
 	describe := func(c *Column) string {
-		return fmt.Sprint(string(c.Name), c.Nulls, c.Encoding, c.Data, c.Start)
+		return fmt.Sprintf("%q %d %d %x %d", c.Name, c.Nulls, c.Encoding, c.Data, c.Start)
 	}
 	for range 30_000 {
 		data, _ := hex.DecodeString(seeds[r.IntN(len(seeds))])
