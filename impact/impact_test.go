@@ -75,6 +75,14 @@ func TestLimitKeepsItsMembers(t *testing.T) {
 	w.expect(top, "[[{30 30}] [{40 40}]]", true)
 }
 
+func TestLatestRowIsBoundedWithItsSuccessors(t *testing.T) {
+	w := newWorld(t, "SELECT room, x FROM s QUALIFY row_number() OVER (PARTITION BY room ORDER BY ts DESC) = 1")
+	w.addRows(reading("a", 1, 20, 0), reading("b", 1, 10, 0))
+	w.refresh()
+	w.addRows(reading("a", 2, 25, 0))
+	w.expect("SELECT x FROM v ORDER BY room", "[[{20 25}] [{10 10}]]", true)
+}
+
 func TestSteadySignalIsSkipped(t *testing.T) {
 	w, refreshes := newWorld(t, perRoom), 0
 	for i := range 1000 {

@@ -139,6 +139,7 @@ func (t *TopK) decide(members, outsiders []*Item, visit Visit) {
 	for _, it := range members {
 		if !steady {
 			mayGo(it)
+			t.coverSuccessors(it, outsiders)
 		}
 		if it.Touched {
 			visit(it)
@@ -153,6 +154,21 @@ func (t *TopK) decide(members, outsiders []*Item, visit Visit) {
 		}
 		if it.Stored = false; it.matters() {
 			visit(it)
+		}
+	}
+}
+
+// coverSuccessors widens a partition's only row to those that may replace it,
+// as a reader takes "each room's latest" for one row whose values change.
+func (t *TopK) coverSuccessors(member *Item, outsiders []*Item) {
+	if t.Node.Limit != 1 || len(t.Node.Partition) == 0 {
+		return
+	}
+	for _, it := range outsiders {
+		if !it.Touched || it.Box.Rows.High > 0 {
+			for c, r := range member.Box.Cols {
+				member.Box.Cols[c] = r.Union(it.Range(c))
+			}
 		}
 	}
 }
