@@ -98,3 +98,35 @@ func TestExplainSaysWhyAViewIsNotDue(t *testing.T) {
 	g.measure("x", 40)
 	says("due: its condition holds, but it waits for power", "CHANGE(mean) > 1 is true")
 }
+
+// The schedule does not look at every member of a family in every round, and must decide as if it did.
+func TestFamilyMembersFallDueAsLonersDo(t *testing.T) {
+	conditions := []string{"INTERVAL '1 minute'", "INTERVAL '7 minutes' OR PENDING > 40", "PENDING > 3 AND INTERVAL '20 seconds'", "CHANGE(n) > 2", "PENDING > 9"}
+	together, alone := readings, []*gateway{}
+	for i, condition := range conditions {
+		view := fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS SELECT count(*) AS n FROM readings WHERE temp = %[1]d REFRESH WHEN %s WITH (sync = false);", i, condition)
+		together, alone = together+view, append(alone, newGateway(t, readings+view))
+	}
+	family, random := newGateway(t, together), rand.New(rand.NewPCG(5, 5))
+	for step := range 600 {
+		choice, n := random.IntN(100), random.IntN(100)
+		for _, g := range append(slices.Clone(alone), family) {
+			switch {
+			case choice < 60:
+				g.measure("x", n%6)
+			case choice < 63:
+				g.send("x", g.block(uint64(step), float64(n%6)))
+			case choice < 65:
+				g.charge(float64(n))
+			default:
+				g.wait(time.Duration(n) * 300 * time.Millisecond)
+			}
+		}
+		for i, g := range alone {
+			name := fmt.Sprint("v", i)
+			if got, wanted := family.Core.Status().Views[name].Refreshes, g.Core.Status().Views[name].Refreshes; got != wanted {
+				t.Fatalf("step %d: %s has had %d refreshes in a family, and %d alone", step, name, got, wanted)
+			}
+		}
+	}
+}

@@ -38,19 +38,25 @@ func (c *Core) markViewColumns(s *source, needs []bool) {
 
 // showRows takes rows of a source that have arrived since a monotonic time.
 func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
-	for _, v := range s.views {
+	loners := s.views
+	if len(s.families) > 0 {
+		loners = s.loners
+	}
+	for _, v := range loners {
 		v.waitingSince = min(v.waitingSince, since)
 		// A table's change is added even if it is folded at once, which keeps the copy of the table in step.
-		if s.table != nil && v.tracked && v.family == nil {
+		if s.table != nil && v.tracked {
 			v.addTableChange(s, b)
 		}
-		if !c.foldAtOnce(v, s, b) && v.tracked && v.family == nil && s.table == nil {
+		if !c.foldAtOnce(v, s, b) && v.tracked && s.table == nil {
 			v.pending.AddRows(s.def.Name, b)
 		}
 	}
 	for _, f := range s.families {
+		f.rowsCame(since)
 		f.router.Route(b, func(member int, rows *row.Batch) {
-			if v := f.views[member]; v.tracked {
+			v := f.views[member]
+			if f.touch(v); v.tracked {
 				v.pending.AddRows(s.def.Name, rows)
 			}
 		})
@@ -59,6 +65,7 @@ func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
 
 // boundSummary takes a block that is in the log, undecoded.
 func (c *Core) boundSummary(s *source, summary *row.Summary) {
+	c.stir()
 	for _, v := range s.views {
 		v.waitingSince = min(v.waitingSince, c.now.Mono)
 		if v.tracked {
@@ -69,6 +76,7 @@ func (c *Core) boundSummary(s *source, summary *row.Summary) {
 
 // boundHeld takes a block whose rows are still on its device.
 func (c *Core) boundHeld(s *source, h *heldBlock) {
+	c.stir()
 	for _, v := range s.views {
 		v.waitingSince = min(v.waitingSince, c.monoOf(h.message.Arrival))
 		if v.tracked {
@@ -87,6 +95,7 @@ func (v *view) addHeld(s *source, h *heldBlock) {
 
 // unbound withdraws the bounds of a source's views, since something that they rest on no longer holds.
 func (c *Core) unbound(s *source) {
+	c.stir()
 	for _, v := range s.views {
 		v.tracked = false
 		v.withdrawals++
@@ -95,6 +104,9 @@ func (c *Core) unbound(s *source) {
 
 // resetBounds follows every change of a view's contents.
 func (c *Core) resetBounds(v *view) {
+	if v.family != nil {
+		v.family.renew(v)
+	}
 	v.pending.Reset()
 	if v.tracked = false; v.pendingRows() == 0 {
 		if v.copies != v.tablesNow() {

@@ -78,6 +78,9 @@ type Core struct {
 	watched []*view
 	alerts  *alert.Set
 	jobs    []*job
+	// loners are the views that are in no family.
+	loners []*view
+	stirs  uint64
 	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
 	stopping, abandoned bool
 
@@ -92,7 +95,7 @@ type Core struct {
 
 // New recovers the state that env.Store holds, under env.Catalog.
 func New(env Env, now clock.Time) (*Core, error) {
-	c := &Core{env: env, store: env.Store, log: newThrottledLog(env.Log), now: now, wake: Never}
+	c := &Core{env: env, store: env.Store, log: newThrottledLog(env.Log), now: now, wake: Never, stirs: 1}
 	c.commits.due = Never
 	var err error
 	if c.tables, err = base.Open(filepath.Join(env.Config.Data, "base")); err != nil {
@@ -137,10 +140,14 @@ func (c *Core) Settle() {
 	for _, s := range c.sources {
 		c.planPulls(s)
 	}
-	for _, v := range c.views {
+	for _, v := range c.loners {
 		c.planView(v)
 	}
-	c.planFamilies()
+	for _, s := range c.sources {
+		for _, f := range s.families {
+			c.planFamily(f)
+		}
+	}
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)
 	}

@@ -22,16 +22,16 @@ type family struct {
 	reader *reader
 	// due gathers the members that the schedule finds due in one round.
 	due []*view
+	roster
 }
 
 // openFamilies groups the views. The baselines of maintenance.mode share nothing.
 func (c *Core) openFamilies() {
-	if c.env.Config.Maintenance.Mode != "deferred" || c.env.Role == Scratch {
-		return
-	}
-	plans := make([]plan.Node, len(c.views))
-	for i, v := range c.views {
-		plans[i] = v.def.Plan
+	var plans []plan.Node
+	if c.env.Config.Maintenance.Mode == "deferred" && c.env.Role != Scratch {
+		for _, v := range c.views {
+			plans = append(plans, v.def.Plan)
+		}
 	}
 	folding := ivm.GroupViews(plans)
 	for i, router := range ivm.GroupViews(plans) {
@@ -42,21 +42,13 @@ func (c *Core) openFamilies() {
 			c.views[member].family = f
 		}
 	}
-}
-
-// planFamilies starts the refreshes that planView has gathered.
-func (c *Core) planFamilies() {
+	c.loners = slices.DeleteFunc(slices.Clone(c.views), (*view).inFamily)
 	for _, s := range c.sources {
-		for _, f := range s.families {
-			due := f.due
-			if f.due = nil; len(due) == 1 {
-				c.maintain(due[0], c.refresh)
-			} else if len(due) > 1 {
-				c.maintainTogether(due)
-			}
-		}
+		s.loners = slices.DeleteFunc(slices.Clone(s.views), (*view).inFamily)
 	}
 }
+
+func (v *view) inFamily() bool { return v.family != nil }
 
 func (c *Core) maintainTogether(views []*view) {
 	for _, v := range views {

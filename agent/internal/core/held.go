@@ -126,6 +126,7 @@ func (c *Core) takeHeld(s *source, topic string, block *payload.Block) *heldBloc
 	h := s.held.blocks[i]
 	s.held.blocks, s.held.rows = slices.Delete(s.held.blocks, i, i+1), s.held.rows-h.summary.Rows
 	c.store.Delete(h.key)
+	c.stir()
 	return h
 }
 

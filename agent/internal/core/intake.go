@@ -71,6 +71,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 		return
 	}
 	c.intake.notices = nil
+	c.stir()
 	for _, s := range c.sources {
 		s.held.due = c.now.Mono
 		if !s.isTable() && c.env.Role == Live {

@@ -48,6 +48,7 @@ func (c *Core) Work() bool {
 		return false
 	}
 	c.flushArrivals()
+	c.stir()
 	j := c.jobs[i]
 	c.jobs = slices.Delete(c.jobs, i, i+1)
 	if c.now.Mono >= j.deadline {

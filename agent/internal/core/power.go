@@ -39,6 +39,7 @@ func (c *Core) SetPower(reading powerpolicy.Reading, err error) {
 			c.log.Info("power tier changed", "from", p.tier, "to", tier)
 		}
 		p.tier = tier
+		c.stir()
 		c.store.Set(tierKey, []byte(tier.String()))
 		c.commitSoon()
 	}

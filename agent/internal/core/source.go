@@ -33,9 +33,11 @@ type source struct {
 	// counts include messages that wait for their commit, and committed does not.
 	counts, committed sourceCounts
 
-	alerts   *alert.Stream
-	views    []*view
+	alerts *alert.Stream
+	views  []*view
+	// families and loners part the views.
 	families []*family
+	loners   []*view
 	gate     gate
 	held     heldBlocks
 

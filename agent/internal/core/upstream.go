@@ -146,8 +146,10 @@ func (c *Core) planUpload() {
 	var due []*schedule
 	patience := Never
 	for _, s := range u.schedules {
-		if every, _ := c.power.tier.UploadEvery(s.interval); c.hasNews(s) && c.reached(s.last+every) {
-			due, patience = append(due, s), min(patience, s.interval)
+		if every, _ := c.power.tier.UploadEvery(s.interval); c.hasNews(s) {
+			if c.reached(s.last + every) {
+				due, patience = append(due, s), min(patience, s.interval)
+			}
 		} else if slices.ContainsFunc(s.views, func(v *view) bool { return v.def.Sync && v.changesAt != math.MaxInt64 }) {
 			c.wakeAt(c.now.Mono + every) // Time alone will bring news.
 		}

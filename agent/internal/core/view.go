@@ -37,6 +37,8 @@ type view struct {
 
 	// locked is set while a job reads or changes the view, and planned while a job that the schedule started is on its way.
 	locked, planned bool
+	// touched and idle say on which of its family's lists it is.
+	touched, idle bool
 	// changed means that the last checkpoint is out of date.
 	changed      bool
 	postponement postponement
