@@ -29,11 +29,13 @@ func TestInventedTopicsDoNotLetRepeatsThrough(t *testing.T) {
 func TestKeyLimitCoversPartitionsAndLongKeys(t *testing.T) {
 	for _, query := range []string{
 		"SELECT room, count(*) FROM readings GROUP BY room",
+		"SELECT room, avg(temp) FROM readings LEFT JOIN rooms USING (room) GROUP BY room",
+		"SELECT room, max(temp) FROM readings LEFT JOIN rooms USING (room) GROUP BY room, floor, ts",
 		"SELECT room, lag(temp) OVER (PARTITION BY room ORDER BY ts) AS before FROM readings",
 		"SELECT room, temp FROM readings QUALIFY row_number() OVER (PARTITION BY room ORDER BY ts DESC) = 1",
 	} {
 		for prefix, kept := range map[string]string{"": "3", strings.Repeat("x", 1000): "1"} {
-			g := newGateway(t, readings+"CREATE MATERIALIZED VIEW v AS "+query+";", "memory.max_keys=3")
+			g := newGateway(t, readings+"CREATE TABLE rooms (room TEXT PRIMARY KEY, floor BIGINT); CREATE MATERIALIZED VIEW v AS "+query+";", "memory.max_keys=3")
 			for _, room := range []string{"a", "b", "c", "d", "a"} {
 				g.measure(prefix+room, 20)
 				g.rows("SELECT room FROM v")

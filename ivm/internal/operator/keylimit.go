@@ -20,6 +20,7 @@ type keyLimit struct {
 	key   []byte
 	picks []int32
 	kept  *row.Batch
+	cause string
 }
 
 func (l *keyLimit) keyOf(count int, value func(column int) row.Value, types row.Schema) []byte {
@@ -61,20 +62,28 @@ func (a *Aggregate) admitKeys(b *row.Batch) *row.Batch {
 // admit takes the columns of b that make up its keys.
 func (l *keyLimit) admit(b *row.Batch, cols []row.Vector, types row.Schema) *row.Batch {
 	l.picks = l.picks[:0]
-	var cause string
 	for i, weight := range b.Weights {
-		key := l.keyOf(len(types), func(c int) row.Value { return cols[c].Value(i) }, types)
-		if _, known := l.known.Find(key); known || l.graph.KeyLimit == 0 || l.room(l.known) > 0 {
-			l.known.Add(key)
+		if l.take(l.keyOf(len(types), func(c int) row.Value { return cols[c].Value(i) }, types), weight) {
 			l.picks = append(l.picks, int32(i))
-			continue
 		}
-		if cause == "" {
-			cause = fmt.Sprintf("the view has reached its limit of %d distinct keys (memory.max_keys)", l.graph.KeyLimit)
-		}
-		l.graph.Faults.add(cause, weight)
 	}
 	return picked(b, l.picks, l.kept)
+}
+
+// take admits a row's key, or counts the row as failed.
+func (l *keyLimit) take(key []byte, weight int64) bool {
+	if _, known := l.known.Find(key); known {
+		return true
+	}
+	if l.graph.KeyLimit == 0 || l.room(l.known) > 0 {
+		l.known.Add(key)
+		return true
+	}
+	if l.cause == "" {
+		l.cause = fmt.Sprintf("the view has reached its limit of %d distinct keys (memory.max_keys)", l.graph.KeyLimit)
+	}
+	l.graph.Faults.add(l.cause, weight)
+	return false
 }
 
 // room returns how many more keys a table may take. Long keys count as several.
@@ -113,10 +122,14 @@ func (g *Graph) limitPartitions(input row.Schema, partition []int, below output,
 	}
 }
 
-// TakesPartitions reports whether every window and top-k would admit that many new keys.
+// TakesPartitions reports whether every window and top-k would admit that many new keys,
+// and no join of a stream with tables is near the limit.
 func (g *Graph) TakesPartitions(count int64) bool {
 	for _, s := range g.stateful {
 		if l, ok := s.(*partitionLimit); ok && g.KeyLimit > 0 && int64(l.room(l.known)) < count {
+			return false
+		}
+		if t, ok := s.(*viewTree); ok && t.limit.nearlyFull() {
 			return false
 		}
 	}

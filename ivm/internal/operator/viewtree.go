@@ -24,6 +24,7 @@ type viewTree struct {
 	// values holds the encoded value of each variable for the payload that is climbing.
 	values     [][]byte
 	calculator ring.Calculator
+	limit      *leafLimit
 }
 
 // climb takes a change of one node's payload, for the current values of its variables.
@@ -59,6 +60,7 @@ func (g *Graph) buildViewTree(n *rewrite.ViewTree, out Sink) (output, error) {
 	if n.Outer {
 		t.branches[0].padding = t.leaves[1].padding(n.Parts[1].Schema())
 	}
+	t.limitKeys()
 	g.stateful = append(g.stateful, t)
 	step := t.explain()
 	return output{
@@ -144,6 +146,9 @@ func (t *viewTree) retain(column int, step *Step) bool {
 }
 
 func (t *viewTree) expire(e *expiry) {
+	if t.limit != nil {
+		t.limit.known = nil
+	}
 	for _, m := range t.maps {
 		if !slices.Contains(m.variables, e.column) {
 			continue

@@ -20,7 +20,9 @@ type treeLeaf struct {
 	// keepsNulls is set on the left of a left join, where a row with a NULL key counts too.
 	keepsNulls           bool
 	endless, keepsValues bool
+	appendOnly           bool
 	expiry               *expiry
+	limit                *leafLimit
 
 	// held is set if the leaf has a min or max. Those form no ring, so each entry finds its own and
 	// sends it up as a variable: the entry is taken back when first touched, and sent again at the flush.
@@ -68,7 +70,7 @@ func (t *viewTree) buildLeaf(i int, up climb) error {
 	for i := 0; i < len(extremes) && err == nil; i++ {
 		err = l.held.addExtreme(extremes[i], below.appendOnly)
 	}
-	t.leaves, l.endless = append(t.leaves, l), below.endless
+	t.leaves, l.endless, l.appendOnly = append(t.leaves, l), below.endless, below.appendOnly
 	return err
 }
 
@@ -100,12 +102,16 @@ func (l *treeLeaf) evaluate(b *row.Batch) {
 
 func (l *treeLeaf) push(b *row.Batch) {
 	l.evaluate(b)
+	l.limit.prepare(b.Len())
 	l.picks, l.ids, l.weights = l.picks[:0], l.ids[:0], l.weights[:0]
 	for i, weight := range b.Weights {
 		if !l.admits(i, weight) {
 			continue
 		}
-		if l.setValues(i); l.held != nil {
+		if l.setValues(i); !l.limit.admits(weight) {
+			continue
+		}
+		if l.held != nil {
 			l.hold(i, weight)
 		} else {
 			l.lift(l.payload, i, weight)
