@@ -2,11 +2,14 @@ GO      ?= go
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 0.1.0-dev)
 COMMIT  ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 
-# Code that no reading passes through is compiled without inlining, which keeps the binary small.
-COLD = crypto/tls crypto/x509/... net net/http/... net/url net/netip encoding/json encoding/asn1 regexp/... log/... \
-	vendor/golang.org/x/text/... vendor/golang.org/x/net/... github.com/spf13/... github.com/pelletier/... github.com/shirou/... \
-	github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... github.com/parquet-go/parquet-go/encoding/thrift \
-	./cmd/... ./agent ./internal/sql/... ./internal/config ./internal/infer/... ./internal/report ./internal/tablefile ./ivm/internal/rewrite
+# Code that runs rarely, or once a batch, is compiled without inlining, which keeps the binary small.
+COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fips140/ecdsa crypto/internal/fips140/rsa crypto/rsa \
+	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
+	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
+	github.com/parquet-go/parquet-go/encoding/thrift github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
+	./agent ./agent/internal/core ./agent/internal/table ./agent/internal/web ./boards/... ./clientpush ./cmd/... ./impact/internal/unseen \
+	./internal/config ./internal/infer/... ./internal/report ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
+	./mqtt/internal/embedded ./sync/...
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
 	-ldflags '-s -w -funcalign 16 -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 

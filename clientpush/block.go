@@ -103,17 +103,12 @@ func SummaryOnly(block []byte, hold time.Duration) ([]byte, error) {
 		return nil, err
 	}
 	const columnsAt, dataAt = 5, 6
-	var fields []cbor.RawMessage
+	fields := elements(block)
 	var columns [][]cbor.RawMessage
-	err := cbor.Unmarshal(block, &fields)
-	if err == nil {
-		err = cbor.Unmarshal(fields[columnsAt], &columns)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("clientpush: invalid block: %w", err)
-	}
-	for _, c := range columns {
-		c[dataAt] = nil
+	for _, column := range elements(fields[columnsAt]) {
+		parts := elements(column)
+		parts[dataAt] = nil
+		columns = append(columns, parts)
 	}
 	fields = append(fields[:columnsAt], marshal(columns))
 	if hold > 0 {
@@ -124,6 +119,17 @@ func SummaryOnly(block []byte, hold time.Duration) ([]byte, error) {
 		fields = append(fields, marshal(map[string]any{"hold": seconds}))
 	}
 	return marshal(cbor.Tag{Number: selfDescribed, Content: fields}), nil
+}
+
+// elements cuts an array of a block that Parse has accepted into its items.
+func elements(array []byte) (items []cbor.RawMessage) {
+	var it wire.Item
+	first, _ := it.Read(array, 0)
+	for list := (wire.List{Pos: first, Left: it.Len}); list.More(array); {
+		end, _ := it.ReadWhole(array, list.Pos, 0)
+		items, list.Pos = append(items, array[list.Pos:end]), end
+	}
+	return items
 }
 
 func scalar(it *wire.Item) any {
