@@ -114,7 +114,6 @@ func TestFalseSummaries(t *testing.T) {
 		{"v BIGINT", packed("v", nil, nil, 3, nil, 1, oneTwoThree), "0 of its values are null or unusable, not 3"},
 		{"v TEXT", packed("v", "a", "a", 0, nil, 8, "03 01 420161 40 02"), "1 of its values are null"},
 		// These are ordinary.
-		{"v DOUBLE", column("v", 0, 10, 0, 6, 1, 2, 3), ""},
 		{"v DOUBLE", column("v", 1, 3, 1, 4, 1, math.NaN(), 3), ""},
 		{"v DOUBLE", column("v", nil, nil, 0, nil, 1, 2, 3), ""},
 		{"v DOUBLE", column("v", float32(0.1), float32(0.7), 0, float32(1.1), 0.1, 0.3, 0.7), ""},
@@ -134,6 +133,18 @@ func TestFalseSummaries(t *testing.T) {
 				requireSummaryHolds(t, must(d.Summarize(message(data))).Summary.Cols[0], &batch.Cols[0])
 			}
 		}
+	}
+}
+
+func TestBoundsRoundedOutwardOnlyEncloseTheData(t *testing.T) {
+	s, whole := stream("v DOUBLE"), block(3, column("v", 0, 10, 0, 6, 1, 2, 3))
+	d, batch := must(payload.NewDecoder(s.Payload, nil)), row.NewBatch(s.Columns)
+	if notes := must(d.Decode(message(whole), batch)); notes.FalseSummary {
+		t.Error(d.Problem())
+	}
+	requireSummaryHolds(t, must(d.Summarize(message(whole))).Summary.Cols[0], &batch.Cols[0])
+	if !must(d.Summarize(message(held(whole)))).Summary.Cols[0].Attained {
+		t.Error("a summary with no data is not taken at its word")
 	}
 }
 

@@ -63,13 +63,16 @@ func (b *blockState) allNull(column int) bool {
 
 // exactBounds reports whether a column's min and max can be taken as values of it.
 // The compact encodings promise that. With Plain they may be rounded outward, so
-// they count only if they are found in the data.
+// where there is data, they count only if they are found in it.
 func (b *blockState) exactBounds(column int) bool {
 	sent := &b.frame.Columns[column]
 	if sent.Encoding != wire.Plain {
 		return sent.Encoding == wire.Single || !mayBeRounded(sent)
 	}
-	return !b.frame.SummaryOnly && sent.HoldsBounds(b.contents[column].First, b.frame.Count)
+	if b.frame.SummaryOnly {
+		return !mayBeRounded(sent)
+	}
+	return sent.HoldsBounds(b.contents[column].First, b.frame.Count)
 }
 
 func isSingle(it *wire.Item) bool { return it.Kind == wire.Float && it.Width == 4 }

@@ -162,3 +162,16 @@ func TestFalseSummaryLosesTheDeviceItsTrust(t *testing.T) {
 	g.send("y", g.claim(0, 19, 21).encode(true))
 	want(t, "decoded, with another device's block", g.status().Streams["readings"].BlocksDecoded, 2)
 }
+
+func TestHeldSummaryGivesMinAndMaxAsPoints(t *testing.T) {
+	g := newGateway(t, watchedRoom)
+	g.measure("x", 20)
+	high := func() string { return fmt.Sprint(g.query("SELECT high FROM v", core.Stale).Bounds) }
+	loose := g.claim(0, 19, 22)
+	g.send("x", loose.encode(false))
+	want(t, "on the device's word", high(), "[[{22 22}]]")
+	loose.temps[1] = 21
+	g.send("x", loose.encode(true))
+	want(t, "once the data shows that max was rounded up", high(), "[[{21 21}]]")
+	want(t, "false summaries", g.status().Streams["readings"].FalseSummaries, 1)
+}

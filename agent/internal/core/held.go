@@ -133,11 +133,16 @@ func (c *Core) takeHeld(s *source, topic string, block *payload.Block) *heldBloc
 // deliver takes the rows of a held block. They count as having arrived with their summary.
 func (c *Core) deliver(s *source, h *heldBlock, m payload.Message, arrival alert.Arrival) error {
 	m.Arrival, m.ClockTrusted = h.message.Arrival, h.message.ClockTrusted
-	same := payload.SameSummary(h.message.Payload, m.Payload)
-	if !same {
-		c.distrust(s, m.Topic, "a pulled block does not have the summary that was sent ahead of it")
+	block, err := s.gate.summarizer.Summarize(m)
+	if err != nil {
+		return err
 	}
-	if block, err := s.gate.summarizer.Summarize(m); err == nil && same && h.observed && !s.needsRows(&block.Summary) && !s.constraints.needRows(&block.Summary) {
+	attained := func(ahead, now row.ColumnSummary) bool { return now.Attained || !ahead.Attained || !now.Known }
+	same := payload.SameSummary(h.message.Payload, m.Payload) && slices.EqualFunc(h.summary.Cols, block.Summary.Cols, attained)
+	if !same {
+		c.distrust(s, m.Topic, "a pulled block does not bear out the summary that was sent ahead of it")
+	}
+	if same && h.observed && !s.needsRows(&block.Summary) && !s.constraints.needRows(&block.Summary) {
 		c.checkSummary(s, &block.Summary)
 		c.record(s, m, h.summary.Rows, undecodedBlock)
 		return nil
