@@ -168,11 +168,7 @@ func (c *Core) recompute(j *job, v *view, target *contents) error {
 			onChange(b)
 		}
 		for b := range v.state.Rows() {
-			retracted := &row.Batch{Cols: b.Cols, Weights: make([]int64, b.Len())}
-			for i, weight := range b.Weights {
-				retracted.Weights[i] = -weight
-			}
-			onChange(retracted)
+			onChange(negated(b))
 		}
 	}
 	target.state, v.pending, v.expiredBefore = rebuilt.state, impact.NewPending(v.def.Plan, rebuilt.state), 0
