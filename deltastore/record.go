@@ -62,7 +62,7 @@ func (run *recordRun) load(i int, r *Record) {
 }
 
 func (run *recordRun) reset() {
-	run.slots, run.payloads = recycle(run.slots, 8192), recycle(run.payloads, 768<<10)
+	run.slots, run.payloads = recycle(run.slots, 8192), recycle(run.payloads, 384<<10)
 }
 
 // topicTable interns topics. It starts afresh when full, so that senders cannot make it grow.

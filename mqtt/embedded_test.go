@@ -152,7 +152,7 @@ func TestEmbeddedLosesNothingToAFloodOrAStuckSubscriber(t *testing.T) {
 	}
 	go func() { _, _ = d.Write(flood) }()
 	a.until(func() bool { return a.last.Urgent })
-	equal(t, len(a.messages), 256)
+	equal(t, len(a.messages), 128)
 	a.drain(count)
 	equal(t, a.Publish(1, "alert", nil, false), true)
 }

@@ -219,7 +219,7 @@ func TestSubscribesToACoverAndDropsOldFilters(t *testing.T) {
 
 func TestFloodIsBoundedAndKeepAlivesAndPublicationsGoOn(t *testing.T) {
 	t.Parallel()
-	for _, flood := range []struct{ count, size, bound int }{{20000, 10, 4096}, {100, 100 << 10, 6}} {
+	for _, flood := range []struct{ count, size, bound int }{{20000, 10, 4096}, {100, 100 << 10, 3}} {
 		b := newMock(t)
 		b.config.KeepAlive, b.config.Inflight = time.Second, 1000
 		a := start(t, b.config)

@@ -9,9 +9,9 @@ import (
 
 const (
 	// runtimeBytes allows for stacks, the collector's own tables and partly used spans.
-	runtimeBytes = 6 << 20
+	runtimeBytes = 5 << 20
 	// leastMemoryBytes keeps a small heap from being collected all the time.
-	leastMemoryBytes = 13 << 20
+	leastMemoryBytes = 12 << 20
 )
 
 // paceCollector keeps the agent's memory close to what is in use, however much that is. A limit
@@ -24,7 +24,7 @@ func paceCollector() {
 	var adjust func(struct{})
 	adjust = func(struct{}) {
 		metrics.Read(live)
-		debug.SetMemoryLimit(max(leastMemoryBytes, runtimeBytes+int64(live[0].Value.Uint64())*4/3))
+		debug.SetMemoryLimit(max(leastMemoryBytes, runtimeBytes+int64(live[0].Value.Uint64())*5/4))
 		// The cleanup of an object that nothing holds runs after the next collection.
 		runtime.AddCleanup(new(*byte), adjust, struct{}{})
 	}

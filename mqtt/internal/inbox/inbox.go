@@ -10,7 +10,7 @@ import "sync"
 const (
 	minLimit   = 4096
 	maxLimit   = 16384
-	limitBytes = 512 << 10
+	limitBytes = 256 << 10
 
 	// BorrowBytes is the largest payload that Put copies. It keeps a larger one as it is.
 	BorrowBytes = 4096
