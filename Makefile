@@ -7,7 +7,7 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/parquet-go/parquet-go/encoding/thrift github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
-	./agent ./agent/internal/core ./agent/internal/table ./agent/internal/web ./boards/... ./clientpush ./cmd/... ./impact/internal/unseen \
+	./agent ./agent/internal/table ./agent/internal/web ./boards/... ./clientpush ./cmd/... ./impact/internal/unseen \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
 	./mqtt/internal/embedded ./sync/...
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
@@ -56,7 +56,7 @@ bench: build dist
 CASES ?= 10000
 SEED  ?= 0
 generated:
-	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB ./agent/internal/core -cases $(CASES) -seed $(SEED)
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB -cases $(CASES) -seed $(SEED)
 
 # The long run of generated views against their bounds.
 BOUNDS_CASES ?= 100000

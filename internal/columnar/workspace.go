@@ -30,6 +30,7 @@ type workspace struct {
 	sync.Mutex
 	encoder *zstd.Encoder
 	decoder *zstd.Decoder
+	level   zstd.EncoderLevel
 
 	// The values of a chunk that are not NULL. A DOUBLE is held as its bits.
 	ints  []int64
@@ -65,9 +66,20 @@ func sharedWorkspace() *workspace {
 	return ws
 }
 
+// compressFor spends CPU on a file that will cross the link, and saves it on one that stays.
+func (ws *workspace) compressFor(local bool) {
+	level := zstd.SpeedDefault
+	if local {
+		level = zstd.SpeedFastest
+	}
+	if ws.level != level {
+		ws.level, ws.encoder = level, nil
+	}
+}
+
 func (ws *workspace) compress(to, page []byte) []byte {
 	if ws.encoder == nil {
-		ws.encoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedDefault),
+		ws.encoder = must(zstd.NewWriter(nil, zstd.WithEncoderLevel(ws.level),
 			zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(windowBytes), zstd.WithLowerEncoderMem(true),
 			zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true)))
 	}

@@ -84,6 +84,7 @@ func (w *Writer) WriteGroup(b *row.Batch, order []int32) error {
 	ws := w.ws
 	ws.Lock()
 	defer ws.Unlock()
+	ws.compressFor(w.options.Local)
 	if w.groups%trialEvery == 0 {
 		clear(w.encodings)
 	}
