@@ -12,6 +12,8 @@ import (
 // positionsPerBaseFile bounds a base file, so that a long backlog frees the log as it goes.
 const positionsPerBaseFile = 1 << 19
 
+const temporaryLogBytes = 128 << 20
+
 type storage struct {
 	// readers counts reads in progress. The log is trimmed only when there are none.
 	readers int
@@ -30,6 +32,9 @@ type storage struct {
 func (c *Core) planCompaction() {
 	s := &c.storage
 	if s.writing || c.store.Tail() >= c.store.Sealed() || !c.mayRetry(&s.compaction) {
+		return
+	}
+	if c.env.Temporary && s.compacted == 0 && c.store.Bytes() < temporaryLogBytes {
 		return
 	}
 	if s.compacted >= c.store.Sealed() {

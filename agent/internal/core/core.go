@@ -53,6 +53,8 @@ type Env struct {
 	Log   *slog.Logger
 	// Load reads the CPU's headroom. If it is nil, work never waits for the CPU.
 	Load func() powerpolicy.Load
+	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.
+	Temporary bool
 	// Published, if set, gets each publication in place of the outbox.
 	Published func(m deltastore.Outgoing, wall int64)
 }
