@@ -56,7 +56,7 @@ bench: build dist
 CASES ?= 10000
 SEED  ?= 0
 generated:
-	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB -cases $(CASES) -seed $(SEED)
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -run GeneratedViewsEqualDuckDB ./agent/internal/core -cases $(CASES) -seed $(SEED)
 
 # The long run of generated views against their bounds.
 BOUNDS_CASES ?= 100000
