@@ -99,7 +99,7 @@ func (l *Link) Ack() {
 // Publish queues a copy of a QoS 1 publication, and returns false if the queue is full or the link
 // closed. The link resends it, in order, until Take reports its id. Ids must rise.
 //
-// A publication that MQTT cannot carry (see CheckTopic) is logged, dropped and reported like the
+// A publication that MQTT cannot carry (see topic.CheckName) is logged, dropped and reported like the
 // others, since it would otherwise block all that follow.
 func (l *Link) Publish(id uint64, topic string, payload []byte, retain bool) bool {
 	return !l.closed && l.transport.Publish(id, topic, payload, retain)
@@ -123,6 +123,3 @@ func Match(filter, name string) bool { return topic.Match(filter, name) }
 
 // CheckFilter says why filter cannot be subscribed to, or returns nil.
 func CheckFilter(filter string) error { return topic.CheckFilter(filter) }
-
-// CheckTopic says why name cannot be published to, or returns nil.
-func CheckTopic(name string) error { return topic.CheckName(name) }
