@@ -28,6 +28,8 @@ type upstream struct {
 	files, bytes int64
 	postponement postponement
 	failure      failure
+	budget       budget
+	urgent       urgency
 }
 
 // schedule is the relations that share an interval, and so go up together.
