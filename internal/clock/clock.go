@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -20,9 +21,20 @@ type Time struct {
 	Mono time.Duration
 	// Trusted says whether Wall is believed to be the real date.
 	Trusted bool
+	// Asleep is the part of Mono for which the machine has been suspended since the process began.
+	Asleep time.Duration
+	// Boot differs from one boot to the next. It is 0 if that cannot be told.
+	Boot int64
 }
 
-const recheckEvery = time.Minute
+// Offset is the wall time at which Mono was zero. Only a step of the wall clock changes it by much.
+func (t Time) Offset() int64 { return t.Wall - t.Mono.Microseconds() }
+
+const (
+	recheckEvery = time.Minute
+	// leastSleep is well above what passes between the readings of two clocks.
+	leastSleep = 100 * time.Millisecond
+)
 
 // Unset clocks read 1970, 2000 or their firmware's date; corrupt ones, anything.
 var (
@@ -32,7 +44,12 @@ var (
 
 // System is this machine's clock. It is safe for concurrent use.
 type System struct {
-	read func() (wall int64, mono time.Duration)
+	// read gives awake on a clock that stands still in suspend.
+	read func() (wall int64, mono, awake time.Duration)
+	boot int64
+	// lag is how far awake is behind mono, and firstLag how far it was at the start.
+	lag      atomic.Int64
+	firstLag time.Duration
 	// check is nil if trust is not up to the machine.
 	check     func(wall int64) bool
 	trusted   atomic.Bool
@@ -41,7 +58,10 @@ type System struct {
 
 // NewSystem returns the clock for a clock.trust of "always", "never" or "auto".
 func NewSystem(trust string) *System {
-	s := &System{read: func() (int64, time.Duration) { return time.Now().UnixMicro(), sinceBoot() }}
+	s := &System{read: readClocks, boot: bootID()}
+	_, mono, awake := s.read()
+	s.firstLag = mono - awake
+	s.lag.Store(int64(s.firstLag))
 	switch trust {
 	case "always":
 		s.trusted.Store(true)
@@ -55,9 +75,14 @@ func NewSystem(trust string) *System {
 // Now returns the time. Once trusted, the clock stays so: losing the time
 // server later does not make the date wrong.
 func (s *System) Now() Time {
-	wall, mono := s.read()
-	if s.trusted.Load() {
-		return Time{Wall: wall, Mono: mono, Trusted: true}
+	trusted := s.trusted.Load()
+	wall, mono, awake := s.read()
+	if lag := s.lag.Load(); mono-awake > time.Duration(lag)+leastSleep {
+		s.lag.CompareAndSwap(lag, int64(mono-awake))
+	}
+	now := Time{Wall: wall, Mono: mono, Trusted: trusted, Asleep: time.Duration(s.lag.Load()) - s.firstLag, Boot: s.boot}
+	if trusted {
+		return now
 	}
 	due := s.nextCheck.Load()
 	if s.check != nil && int64(mono) >= due && s.nextCheck.CompareAndSwap(due, int64(mono+recheckEvery)) && s.check(wall) {
@@ -65,7 +90,30 @@ func (s *System) Now() Time {
 		// The clock may have been set since it was read.
 		return s.Now()
 	}
-	return Time{Wall: wall, Mono: mono}
+	return now
+}
+
+// readClocks reads awake last, so that a delay between the readings never looks like sleep.
+func readClocks() (wall int64, mono, awake time.Duration) {
+	mono = sinceBoot()
+	now := time.Now()
+	return now.UnixMicro(), mono, now.Sub(started)
+}
+
+func bootID() int64 {
+	text, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	digits := strings.ReplaceAll(strings.TrimSpace(string(text)), "-", "")
+	id, _ := strconv.ParseInt(digits[:min(len(digits), 15)], 16, 64)
+	return id
+}
+
+// Watch calls changed, on a goroutine of its own, whenever the wall clock is set or the machine
+// resumes, until stop is called. Go's timers notice neither. It wakes for nothing else.
+func (s *System) Watch(changed func()) (stop func(), err error) {
+	return watchSteps(func() {
+		s.nextCheck.Store(0) // Whoever set the clock may have synchronised it.
+		changed()
+	})
 }
 
 type machine struct {

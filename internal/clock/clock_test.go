@@ -42,7 +42,7 @@ func TestTrust(t *testing.T) {
 func TestUntrustedClockIsCheckedOnceAMinute(t *testing.T) {
 	var mono time.Duration
 	checks := 0
-	s := &System{read: func() (int64, time.Duration) { return 0, mono }, check: func(int64) bool { checks++; return checks == 3 }}
+	s := &System{read: func() (int64, time.Duration, time.Duration) { return 0, mono, mono }, check: func(int64) bool { checks++; return checks == 3 }}
 	for ; mono < 10*time.Minute; mono += time.Second {
 		if got := s.Now(); got.Trusted != (mono >= 2*time.Minute) || got.Mono != mono {
 			t.Fatalf("at %v: %+v", mono, got)
@@ -51,6 +51,29 @@ func TestUntrustedClockIsCheckedOnceAMinute(t *testing.T) {
 	if checks != 3 {
 		t.Errorf("checked %d times", checks)
 	}
+}
+
+func TestSleepIsToldFromJitter(t *testing.T) {
+	var mono, awake time.Duration
+	s := &System{read: func() (int64, time.Duration, time.Duration) { return 0, mono, awake }}
+	for _, c := range []struct{ mono, awake, want time.Duration }{
+		{time.Minute, time.Minute - time.Millisecond, 0},
+		{2 * time.Minute, 2*time.Minute + 5*time.Second, 0},
+		{time.Hour, 3 * time.Minute, 57 * time.Minute},
+		{2 * time.Hour, 64 * time.Minute, 57 * time.Minute},
+	} {
+		if mono, awake = c.mono, c.awake; s.Now().Asleep != c.want {
+			t.Errorf("%+v: asleep for %v", c, s.Now().Asleep)
+		}
+	}
+}
+
+func TestWatchStops(t *testing.T) {
+	stop, err := NewSystem("auto").Watch(func() {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stop() // It returns only once the goroutine has.
 }
 
 func TestOverrides(t *testing.T) {

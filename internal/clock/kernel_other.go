@@ -7,3 +7,5 @@ import "time"
 func sinceBoot() time.Duration { return sinceStart() }
 
 func synchronised() bool { return false }
+
+func watchSteps(func()) (stop func(), err error) { return func() {}, nil }

@@ -62,6 +62,7 @@ func (c *Core) Commit() error {
 		return nil
 	}
 	c.saveState()
+	c.saveClock()
 	err := c.store.Commit()
 	c.note(&c.commits.failure, "commit", "the log", err)
 	if err != nil {

@@ -86,6 +86,7 @@ type Core struct {
 	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
 	stopping, abandoned bool
 
+	clock    wallClock
 	intake   intake
 	power    power
 	commits  commits
@@ -106,7 +107,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
+	for _, open := range []func() error{c.openClock, c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
 		if err := open(); err != nil {
 			return nil, err
 		}
@@ -120,10 +121,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 
 // Advance sets the time. Timers that it passes complete at the next Settle.
 func (c *Core) Advance(now clock.Time) {
-	if c.listening() {
-		c.intake.listened += now.Mono - c.now.Mono
-	}
-	c.now = now
+	c.setTime(now)
 	for _, v := range c.watched {
 		c.lookAtTimers(v, now.Mono)
 	}
@@ -137,6 +135,7 @@ func (c *Core) Settle() {
 	if !c.watchful() {
 		return
 	}
+	c.planBelief()
 	c.tickAlerts()
 	c.sparkplug.tick()
 	for _, s := range c.sources {

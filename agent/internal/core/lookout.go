@@ -123,11 +123,12 @@ func (l *lookout) passedSince(rows, wall int64) bool {
 
 // passesRetention reports, once, that a refresh would now drop another day.
 func (c *Core) passesRetention(v *view) bool {
-	if v.def.Retention == 0 || !c.now.Trusted {
+	date, believed := c.believedDate()
+	if v.def.Retention == 0 || !believed {
 		return false
 	}
 	before := v.lookout.day
-	v.lookout.day = row.FloorDiv(c.now.Wall-v.def.Retention.Microseconds(), row.Day)
+	v.lookout.day = row.FloorDiv(date-v.def.Retention.Microseconds(), row.Day)
 	return v.lookout.day != before
 }
 

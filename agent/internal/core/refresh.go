@@ -177,10 +177,11 @@ func (c *Core) recompute(j *job, v *view, target *contents) error {
 
 // expire drops the whole days that have outlived a view's retention, but none that waits for upload.
 func (c *Core) expire(v *view) {
-	if v.def.Retention == 0 || !c.now.Trusted {
+	date, believed := c.believedDate()
+	if v.def.Retention == 0 || !believed {
 		return
 	}
-	firstDay := row.FloorDiv(c.now.Wall-v.def.Retention.Microseconds(), row.Day)
+	firstDay := row.FloorDiv(date-v.def.Retention.Microseconds(), row.Day)
 	if firstDay <= v.expiredBefore {
 		return
 	}
