@@ -26,6 +26,9 @@ type storage struct {
 
 	checkpointAt time.Duration
 	checkpoints  failure
+
+	gone       map[*source][]goneRows
+	departures uint64
 }
 
 // planCompaction moves the rows of sealed log files into the base tables, and deletes those files.
