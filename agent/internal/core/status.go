@@ -27,7 +27,7 @@ func (c *Core) Status() *report.Status {
 		Alerts:   c.alertStatus(),
 		Upstream: c.upstreamStatus(),
 		Store: report.Store{
-			ID: c.store.ID(), Bytes: c.store.Bytes() + c.tables.Bytes(), Lost: slices.Clone(c.store.Lost()),
+			ID: c.store.ID(), Bytes: c.store.Bytes() + c.tables.Bytes(), Lost: c.lost(),
 			LastError: cmp.Or(c.commits.failure.cause, c.storage.compaction.cause, c.storage.checkpoints.cause),
 		},
 		Rejects: slices.Clone(c.intake.rejects),
