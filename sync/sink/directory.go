@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/crocoedge/crocoedge/internal/durable"
 )
@@ -15,29 +16,37 @@ const copyBytes = 256 << 10
 
 // directory is a sink on a mounted filesystem. A file is written as .<name>.tmp,
 // which no *.parquet glob matches and a retry overwrites.
-type directory string
+type directory struct {
+	path    string
+	written atomic.Int64
+}
 
-func (d directory) Put(ctx context.Context, name string, body io.ReadSeeker, size int64) error {
+func (d *directory) WireBytes() int64 { return d.written.Load() }
+
+func (d *directory) Hangup() {}
+
+func (d *directory) Put(ctx context.Context, name string, body io.ReadSeeker, size int64) error {
 	if err := d.put(ctx, filepath.FromSlash(name), body, size); err != nil {
-		return fmt.Errorf("put %q in %s: %w", name, string(d), err)
+		return fmt.Errorf("put %q in %s: %w", name, d.path, err)
 	}
 	return nil
 }
 
-func (d directory) put(ctx context.Context, name string, body io.ReadSeeker, size int64) error {
+func (d *directory) put(ctx context.Context, name string, body io.ReadSeeker, size int64) error {
 	if !filepath.IsLocal(name) || filepath.Clean(name) == "." {
 		return errors.New("that is not the name of a file inside the directory")
 	}
 	if _, err := body.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	file, err := durable.Create(filepath.Join(string(d), name), 0o644)
+	file, err := durable.Create(filepath.Join(d.path, name), 0o644)
 	if err != nil {
 		return err
 	}
 	defer file.Discard()
 	for copied := int64(0); copied < size && ctx.Err() == nil; {
 		n, err := io.CopyN(file.File, body, min(size-copied, copyBytes))
+		d.written.Add(n)
 		if copied += n; err != nil {
 			return fmt.Errorf("after %d of %d bytes: %w", copied, size, err)
 		}

@@ -10,6 +10,9 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/httpclient"
 )
 
 // Sink is a destination for files.
@@ -18,23 +21,41 @@ type Sink interface {
 	// replacing any file there. Readers see the old file or the whole new one. If
 	// it returns nil the file is durable; after an error it is safe to repeat.
 	Put(ctx context.Context, name string, body io.ReadSeeker, size int64) error
+	// WireBytes is what has crossed the link in both directions since Open, failed puts,
+	// TLS and an allowance for TCP/IP included. It may be called during a Put.
+	WireBytes() int64
+	// Hangup ends a wake-up by closing the idle connection. The next Put opens another.
+	Hangup()
+}
+
+// NeedsUser reports whether Put will fail alike until a setting or the destination is changed.
+// Any other error is a passing one.
+func NeedsUser(err error) bool { return httpclient.NeedsUser(err) }
+
+// RetryAfter is the least wait that the destination asked for, at most a day, or 0.
+func RetryAfter(err error) time.Duration { return httpclient.RetryAfter(err) }
+
+// Config says where a sink is, and how to be let in.
+type Config struct {
+	// URL is a directory's path, or a file, http, https or s3 URL.
+	URL string
 }
 
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 
-// New returns the sink for a directory path or a file:// URL. It does no I/O.
+// Open checks the settings and the files that they name. It does not reach the destination.
 // Its errors do not repeat the URL, which may hold a secret.
-func New(url string) (Sink, error) {
-	if url == "" {
+func Open(c Config) (Sink, error) {
+	if c.URL == "" {
 		return nil, errors.New("the upstream URL is empty; use a directory")
 	}
-	match := schemePattern.FindStringSubmatch(url)
+	match := schemePattern.FindStringSubmatch(c.URL)
 	if match == nil {
-		return directory(url), nil
+		return &directory{path: c.URL}, nil
 	}
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "file":
-		return fromFileURL(url)
+		return fromFileURL(c.URL)
 	case "http", "https", "s3":
 		return nil, fmt.Errorf("%s:// is not supported yet; use a directory", scheme)
 	default:
@@ -47,5 +68,5 @@ func fromFileURL(text string) (Sink, error) {
 	if err != nil || u.Path == "" || u.User != nil || u.Host != "" && u.Host != "localhost" || strings.ContainsAny(text, "?#") {
 		return nil, errors.New("a file URL looks like file:///mnt/upstream, with any %, ? or # escaped; a plain path works too")
 	}
-	return directory(u.Path), nil
+	return &directory{path: u.Path}, nil
 }

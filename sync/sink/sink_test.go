@@ -9,9 +9,9 @@ import (
 	"testing"
 )
 
-func TestNew(t *testing.T) {
-	for url, want := range map[string]directory{"up": "up", "/mnt/a:b#c": "/mnt/a:b#c", "file:///a%20b": "/a b", "FILE://localhost/a": "/a"} {
-		if got, err := New(url); got != want || err != nil {
+func TestOpen(t *testing.T) {
+	for url, want := range map[string]string{"up": "up", "/mnt/a:b#c": "/mnt/a:b#c", "file:///a%20b": "/a b", "FILE://localhost/a": "/a"} {
+		if got, err := Open(Config{URL: url}); err != nil || got.(*directory).path != want {
 			t.Errorf("%s: got %v, %v", url, got, err)
 		}
 	}
@@ -19,7 +19,7 @@ func TestNew(t *testing.T) {
 		"": "empty", "s3://b/p": "not supported yet; use a directory", "https://u:secret@example.invalid": "not supported yet",
 		"ftp://h": "not a kind", "file://mnt/up": "file:///", "file://": "file:///", "file:///a?b": "file:///",
 	} {
-		if _, err := New(url); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		if _, err := Open(Config{URL: url}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}
@@ -37,7 +37,7 @@ func (b watchedBody) Read(p []byte) (int, error) {
 
 func TestPutIsAllOrNothing(t *testing.T) {
 	dir, text := t.TempDir(), strings.Repeat("new", copyBytes)
-	to, size := directory(dir), int64(len(text))
+	to, size := &directory{path: dir}, int64(len(text))
 	holds := func(pattern, want string) {
 		t.Helper()
 		names, _ := filepath.Glob(filepath.Join(dir, "r/dt=1", pattern))
@@ -53,7 +53,7 @@ func TestPutIsAllOrNothing(t *testing.T) {
 	for why, err := range map[string]error{
 		"short body": to.Put(t.Context(), "r/dt=1/a.parquet", body, size+1),
 		"cancelled":  to.Put(ctx, "r/dt=1/a.parquet", watchedBody{body, cancel}, size),
-		"outside":    directory(filepath.Join(dir, "r")).Put(t.Context(), "../a.parquet", body, size),
+		"outside":    (&directory{path: filepath.Join(dir, "r")}).Put(t.Context(), "../a.parquet", body, size),
 	} {
 		if err == nil {
 			t.Errorf("%s: no error", why)
