@@ -22,7 +22,6 @@ import (
 	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/mqtt"
 	"github.com/crocoedge/crocoedge/powerpolicy"
-	"github.com/crocoedge/crocoedge/sync/sink"
 )
 
 const (
@@ -144,15 +143,6 @@ func (s *setup) checkEdges() error {
 		return invalidError{err}
 	}
 	return s.checkUpstream()
-}
-
-func (s *setup) checkUpstream() error {
-	if url := s.config.Upstream.URL; url != "" {
-		if _, err := sink.New(url); err != nil {
-			return invalidError{s.config.Explain("upstream.url", err)}
-		}
-	}
-	return nil
 }
 
 func (s *setup) brokerConfig() mqtt.Config {

@@ -36,6 +36,9 @@ func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*c
 	default:
 		env.Role = core.Peek
 	}
+	if err == nil {
+		env.Sink, err = s.openSink()
+	}
 	var c *core.Core
 	if err == nil {
 		env.Config, env.Catalog, env.Store, env.Log = s.config, s.catalog, store, s.log

@@ -34,7 +34,7 @@ func duckdb(t *testing.T, sql string) []string {
 // upload sends everything to a directory, and returns the table expression for a relation.
 func upload(t *testing.T, s *Spool, relation string) string {
 	dir := t.TempDir()
-	to, err := sink.New(dir)
+	to, err := sink.Open(sink.Config{URL: dir})
 	check(t, err)
 	check(t, s.Send(t.Context(), to, nil))
 	return fmt.Sprintf("read_parquet('%s/%s/**/*.parquet', union_by_name = true)", dir, relation)

@@ -65,6 +65,9 @@ func view(b *row.Batch) iter.Seq[*row.Batch] {
 
 type sinkFunc func(name string, body io.Reader) error
 
+func (sinkFunc) WireBytes() int64 { return 0 }
+func (sinkFunc) Hangup()          {}
+
 func (f sinkFunc) Put(_ context.Context, name string, body io.ReadSeeker, _ int64) error {
 	return f(name, body)
 }

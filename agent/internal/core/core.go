@@ -21,6 +21,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/powerpolicy"
+	"github.com/crocoedge/crocoedge/sync/sink"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
@@ -51,6 +52,8 @@ type Env struct {
 	// Store is open on Config.Data. The caller closes it after the core.
 	Store *deltastore.Store
 	Log   *slog.Logger
+	// Sink is open on Config.Upstream, or nil if there is none.
+	Sink sink.Sink
 	// Load reads the CPU's headroom. If it is nil, work never waits for the CPU.
 	Load func() powerpolicy.Load
 	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.

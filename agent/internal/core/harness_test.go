@@ -21,6 +21,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/mqtt"
 	"github.com/crocoedge/crocoedge/powerpolicy"
+	"github.com/crocoedge/crocoedge/sync/sink"
 )
 
 const readings = `CREATE STREAM readings (room TEXT FROM TOPIC(2), ts TIMESTAMP EVENT TIME, temp DOUBLE) WITH (topic = 's/+');`
@@ -72,9 +73,13 @@ func (g *gateway) start() {
 	settings := must(config.Load(config.Sources{File: "/dev/null", Data: filepath.Join(g.dir, "data"), Set: g.settings}))
 	g.store = must(deltastore.Open(settings.Data, deltastore.Options{Create: true, NoSync: true, SegmentBytes: 16 << 10}))
 	now := clock.Time{Wall: g.wall, Trusted: true}
+	var to sink.Sink
+	if url := settings.Upstream.URL; url != "" {
+		to = must(sink.Open(sink.Config{URL: url}))
+	}
 	c := must(core.New(core.Env{
 		Role: core.Live, Config: settings, Catalog: must(sql.Load([]sql.Source{{Name: "schema", Text: g.schema}})),
-		Store: g.store, Log: slog.New(slog.DiscardHandler), Load: g.load,
+		Store: g.store, Log: slog.New(slog.DiscardHandler), Load: g.load, Sink: to,
 	}, now))
 	c.SetReceipts(g)
 	g.Driver = replay.NewDriver(c, now)

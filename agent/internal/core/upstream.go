@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNoUpstream answers a request to sync when there is nowhere to sync to.
-var ErrNoUpstream = errors.New("there is no upstream: set upstream.url to a directory")
+var ErrNoUpstream = errors.New("there is no upstream: set upstream.url")
 
 type upstream struct {
 	sink      sink.Sink
@@ -68,7 +68,7 @@ func (c *Core) Transferred(t *Transfer) {
 	c.commitSoon()
 }
 
-func (c *Core) openUpstream() (err error) {
+func (c *Core) openUpstream() error {
 	u := &c.upstream
 	c.loadNumbers(upstreamKey, &u.files, &u.bytes)
 	for _, s := range c.allSources() {
@@ -87,8 +87,8 @@ func (c *Core) openUpstream() (err error) {
 		group := c.scheduleOf(&v.def.Relation)
 		group.views = append(group.views, v)
 	}
-	u.sink, err = sink.New(c.env.Config.Upstream.URL)
-	return err
+	u.sink = c.env.Sink
+	return nil
 }
 
 // noteDestination warns if upstream.url has changed. A stream's files cannot be sent again
