@@ -38,6 +38,11 @@ func open(t testing.TB, dir string) *Tables {
 	return tables
 }
 
+func pathOf(tables *Tables, stream string, file int) string {
+	d := tables.folder(stream)
+	return d.path(d.files[file])
+}
+
 // writeNumbers writes rows that hold their own positions.
 func writeNumbers(w *Writer, positions ...uint64) error {
 	b := row.NewBatch(numbers)
@@ -185,10 +190,10 @@ func TestScanGoesOnPastBadFilesAndIgnoresNewOnes(t *testing.T) {
 	for position := range uint64(4) {
 		commitNumber(t, tables, "s", position)
 	}
-	check(t, os.Truncate(tables.path("s", span{0, 1}), 50))
+	check(t, os.Truncate(pathOf(tables, "s", 0), 50))
 	var newer bytes.Buffer
 	check(t, columnar.NewWriter(&newer, numbers, columnar.Options{Local: true, Metadata: map[string]string{versionKey: "2"}}).Close())
-	check(t, os.WriteFile(tables.path("s", span{2, 3}), newer.Bytes(), 0o644))
+	check(t, os.WriteFile(pathOf(tables, "s", 2), newer.Bytes(), 0o644))
 	var got []int64
 	var errs error
 	for b, err := range tables.Scan("s", numbers, []bool{true}, 0, 99) {
@@ -197,7 +202,7 @@ func TestScanGoesOnPastBadFilesAndIgnoresNewOnes(t *testing.T) {
 			commitNumber(t, tables, "s", tables.Through("s"))
 		}
 	}
-	wantError(t, errs, span{0, 1}.fileName()+": the file is damaged")
+	wantError(t, errs, pathOf(tables, "s", 0)+": the file is damaged")
 	wantError(t, errs, "base table format 2")
 	if !slices.Equal(got, []int64{1, 3}) {
 		t.Errorf("got %v", got)

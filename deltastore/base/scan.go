@@ -1,51 +1,42 @@
 package base
 
 import (
-	"errors"
-	"fmt"
 	"iter"
-	"os"
 	"slices"
 	"sort"
-	"strconv"
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
-
-var errStopped = errors.New("the consumer stopped")
 
 // Scan yields the rows with from <= position < to in order, with weight 1, from
 // the files that exist when the iteration starts. Batches are as wide as schema,
 // and load column i only if needs[i]. Columns are matched by name: one that a
 // file lacks is NULL, and one of another type goes through columnar.Convert.
 //
-// An error names a file whose remaining rows are skipped; it wraps
-// columnar.ErrDamaged if that is the cause. The consumer may go on to the next file.
+// An error is a *ScanError for a row group or a file that is skipped. The consumer may go on.
 func (t *Tables) Scan(stream string, schema row.Schema, needs []bool, from, to uint64) iter.Seq2[*row.Batch, error] {
 	return func(yield func(*row.Batch, error) bool) {
-		s := scan{schema: schema, needs: needs, want: span{from, to}, yield: yield, group: row.NewBatch(schema), batch: row.NewBatch(schema)}
-		folder := folderOf(stream)
-		for _, file := range t.files[folder] {
-			if max(file.from, s.want.from) >= min(file.to, to) {
-				continue
-			}
-			path := t.path(folder, file)
-			err := s.readFile(path)
-			if errors.Is(err, errStopped) || err != nil && !yield(nil, fmt.Errorf("base table %s: %w", path, err)) {
-				return
-			}
+		s := scan{tables: t, stream: stream, schema: schema, needs: needs, from: from, to: to, yield: yield}
+		s.group, s.batch = row.NewBatch(schema), row.NewBatch(schema)
+		files := hold(t.folder(stream).within(from, to))
+		defer func() { release(files...) }()
+		for len(files) > 0 && s.readFile(files[0]) {
 			// A commit that failed may have left a file that the next one overlaps.
-			s.want.from = file.to
+			s.from = files[0].To
+			release(files[0])
+			files = files[1:]
 		}
 	}
 }
 
 type scan struct {
-	schema row.Schema
-	needs  []bool
-	want   span
-	yield  func(*row.Batch, error) bool
+	tables   *Tables
+	stream   string
+	schema   row.Schema
+	needs    []bool
+	from, to uint64
+	yield    func(*row.Batch, error) bool
 
 	group *row.Batch // the columns of a row group
 	batch *row.Batch // a window on group
@@ -53,63 +44,41 @@ type scan struct {
 	ones  []int64
 }
 
-func (s *scan) readFile(path string) error {
-	file, err := os.Open(path)
+// readFile reports whether the consumer wants more.
+func (s *scan) readFile(e *entry) bool {
+	file, err := openFile(s.tables.folder(s.stream).path(e))
 	if err != nil {
-		return err
+		return s.yield(nil, s.tables.scanError(s.stream, e, e.File, err))
 	}
-	defer file.Close()
-	r, stored, err := openReader(file)
-	if err != nil {
-		return err
-	}
-	for group := range r.Groups() {
-		first, end, err := s.wantedRows(r, group, len(stored)-1)
+	defer file.close()
+	for group := range file.Groups() {
+		first, end, err := s.wantedRows(file.Reader, group, len(file.stored)-1)
 		if err == nil && first < end {
-			err = s.load(r, group, stored[:len(stored)-1])
+			err = s.load(file.Reader, group, file.stored)
 		}
 		if err != nil {
-			return err
+			part := partOf(e.File, file.Reader, file.stored, group, s.tables.timeColumn(s.stream, e.From, file.stored))
+			if !s.yield(nil, s.tables.scanError(s.stream, e, part, err)) {
+				return false
+			}
+			continue
 		}
 		for ; first < end; first += row.BatchRows {
 			if !s.yield(s.window(first, min(end, first+row.BatchRows)), nil) {
-				return errStopped
+				return false
 			}
 		}
 	}
-	return nil
-}
-
-func openReader(file *os.File) (*columnar.Reader, row.Schema, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, nil, err
-	}
-	r, err := columnar.NewReader(file, info.Size())
-	if err != nil {
-		return nil, nil, err
-	}
-	version, _ := strconv.Atoi(r.Metadata(versionKey))
-	if version > formatVersion {
-		return nil, nil, fmt.Errorf("it has base table format %d, and this release reads up to format %d", version, formatVersion)
-	}
-	stored, err := r.Schema()
-	if err != nil {
-		return nil, nil, err
-	}
-	if version < 1 || len(stored) == 0 || stored[len(stored)-1] != (row.Column{Name: positionColumn, Type: row.Int}) {
-		return nil, nil, errors.New("it is not a base table")
-	}
-	return r, stored, nil
+	return true
 }
 
 // wantedRows reads a row group's positions only if an end of the scan falls among them.
 func (s *scan) wantedRows(r *columnar.Reader, group, column int) (first, end int, err error) {
 	if low, high, ok := r.Range(group, column); ok {
-		if uint64(high) < s.want.from || uint64(low) >= s.want.to {
+		if uint64(high) < s.from || uint64(low) >= s.to {
 			return 0, 0, nil
 		}
-		if uint64(low) >= s.want.from && uint64(high) < s.want.to {
+		if uint64(low) >= s.from && uint64(high) < s.to {
 			return 0, r.Rows(group), nil
 		}
 	}
@@ -119,7 +88,7 @@ func (s *scan) wantedRows(r *columnar.Reader, group, column int) (first, end int
 	before := func(position uint64) int {
 		return sort.Search(len(s.spare.Ints), func(i int) bool { return uint64(s.spare.Ints[i]) >= position })
 	}
-	return before(s.want.from), before(s.want.to), nil
+	return before(s.from), before(s.to), nil
 }
 
 func (s *scan) load(r *columnar.Reader, group int, stored row.Schema) error {

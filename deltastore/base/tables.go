@@ -4,67 +4,60 @@
 //
 // A file appears whole or not at all, and never changes. Damage to it gives an
 // error, never a wrong row. One goroutine at a time may call into the package,
-// but writers and scans may interleave freely.
+// but writers, scans and removals may interleave freely.
 //
-// # Format 1
-//
-//	<stream>/<from>-<to>.parquet
-//
-// <stream> is the name in lower case, escaped as in a URL's query, dots too. The
-// file holds the rows with from <= position < to; both are 16 hexadecimal digits,
-// and ranges do not overlap. It is a local file of package columnar with the
-// stream's columns as they were then, followed by the BIGINT _position, which
-// never falls. The footer has the version under the key crocoedge.base. A hidden
-// name that ends in .tmp is an unfinished file. Other names are left alone.
+// docs/storage.md gives the format.
 package base
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/durable"
+	"github.com/crocoedge/crocoedge/internal/row"
 )
 
 const (
-	formatVersion  = 1
-	versionKey     = "crocoedge.base"
-	positionColumn = "_position"
+	formatVersion = 1
+	versionKey    = "crocoedge.base"
+	// PositionColumn is a BIGINT that a scan's schema may name, to get each row's log position.
+	PositionColumn = "_position"
 )
-
-// span is a range of log positions, and so names a file.
-type span struct{ from, to uint64 }
-
-func (s span) fileName() string { return fmt.Sprintf("%016x-%016x.parquet", s.from, s.to) }
-
-func parseSpan(name string) (span, bool) {
-	first, second, _ := strings.Cut(strings.TrimSuffix(name, ".parquet"), "-")
-	from, _ := strconv.ParseUint(first, 16, 64)
-	to, _ := strconv.ParseUint(second, 16, 64)
-	s := span{from, to}
-	return s, from < to && s.fileName() == name
-}
 
 func folderOf(stream string) string {
 	return strings.ReplaceAll(url.QueryEscape(strings.ToLower(stream)), ".", "%2E")
 }
 
-// Tables is the base tables of all streams.
+// Tables is the base tables of all streams. Stream names match ignoring case.
 type Tables struct {
-	dir string
-	// files lists each folder's files in order. A list is only appended to, so a scan can keep it.
-	files map[string][]span
-	// bytes is valid once measured is set.
-	bytes    int64
-	measured bool
+	// TimeColumn, if set, names the column that held a stream's event time at a log position, or gives "".
+	TimeColumn func(stream string, position uint64) string
+
+	dir     string
+	folders map[string]*folder
+	// writers counts the files begun.
+	writers int
 }
 
-// Open lists the files in dir, without opening any, and removes unfinished ones.
+// folder is one stream's files.
+type folder struct {
+	dir string
+	// files are in log order.
+	files   []*entry
+	through uint64
+	// marked is the position in the name of the marker that stands for a removed last file, or 0.
+	marked uint64
+}
+
+// Open lists the files in dir, without opening any, and removes unfinished and replaced ones.
 func Open(dir string) (*Tables, error) {
 	if err := durable.MkdirAll(dir); err != nil {
 		return nil, fmt.Errorf("open base tables: %w", err)
@@ -73,65 +66,163 @@ func Open(dir string) (*Tables, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open base tables: %w", err)
 	}
-	t := &Tables{dir: dir, files: map[string][]span{}}
-	for _, folder := range folders {
-		if !folder.IsDir() {
+	t := &Tables{dir: dir, folders: map[string]*folder{}}
+	for _, found := range folders {
+		if !found.IsDir() {
 			continue
 		}
-		if t.files[folder.Name()], err = listFiles(filepath.Join(dir, folder.Name())); err != nil {
+		d := &folder{dir: filepath.Join(dir, found.Name())}
+		if err := d.list(); err != nil {
 			return nil, fmt.Errorf("open base tables: %w", err)
 		}
+		t.folders[found.Name()] = d
 	}
 	return t, nil
 }
 
-func listFiles(dir string) ([]span, error) {
-	folder, err := os.Open(dir)
+func (d *folder) list() error {
+	dir, err := os.Open(d.dir)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer folder.Close()
-	names, err := folder.Readdirnames(0)
-	if err != nil {
-		return nil, err
-	}
-	var files []span
-	for _, name := range names {
-		if s, ok := parseSpan(name); ok {
-			files = append(files, s)
-		} else if strings.HasPrefix(name, ".") && strings.HasSuffix(name, durable.TempSuffix) {
-			_ = os.Remove(filepath.Join(dir, name)) // one that stays only wastes space
+	defer dir.Close()
+	for err == nil {
+		var names []string
+		names, err = dir.Readdirnames(256)
+		for _, name := range names {
+			d.notice(name)
 		}
 	}
-	slices.SortFunc(files, func(a, b span) int { return cmp.Compare(a.to, b.to) })
-	return files, nil
-}
-
-// Through returns a position before which every row of the stream is in a file,
-// or 0 if it has none. Stream names match ignoring case.
-func (t *Tables) Through(stream string) uint64 {
-	files := t.files[folderOf(stream)]
-	if len(files) == 0 {
-		return 0
+	if !errors.Is(err, io.EOF) {
+		return err
 	}
-	return files[len(files)-1].to
+	d.dropReplaced()
+	return nil
 }
 
-// Bytes returns the size of all committed files. Only the first call asks the disk.
-func (t *Tables) Bytes() int64 {
-	if !t.measured {
-		t.bytes, t.measured = 0, true
-		for folder, files := range t.files {
-			for _, file := range files {
-				if info, err := os.Stat(t.path(folder, file)); err == nil {
-					t.bytes += info.Size()
-				}
-			}
+// notice takes in one name. A leftover that cannot be deleted only wastes space.
+func (d *folder) notice(name string) {
+	if e, ok := parseName(name); ok {
+		d.files, d.through = append(d.files, e), max(d.through, e.To)
+	} else if n, ok := parseNumbers(name, throughSuffix); ok && len(n) == 1 {
+		if d.marked != 0 {
+			_ = os.Remove(d.marker(min(d.marked, n[0])))
+		}
+		d.marked, d.through = max(d.marked, n[0]), max(d.through, n[0])
+	} else if strings.HasPrefix(name, ".") && strings.HasSuffix(name, durable.TempSuffix) {
+		_ = os.Remove(filepath.Join(d.dir, name))
+	}
+}
+
+// dropReplaced orders the files, and finishes a merge or a rewrite that a crash cut
+// short: a file gives way to one with a wider range, or the same range and fewer rows.
+func (d *folder) dropReplaced() {
+	slices.SortFunc(d.files, func(a, b *entry) int {
+		// A short name has 0 rows, which wraps round to sort last.
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(b.To, a.To), cmp.Compare(uint64(a.Rows-1), uint64(b.Rows-1)))
+	})
+	kept := d.files[:0]
+	for _, e := range d.files {
+		if len(kept) > 0 && e.To <= kept[len(kept)-1].To {
+			_ = os.Remove(d.path(e))
+		} else {
+			kept = append(kept, e)
 		}
 	}
-	return t.bytes
+	d.files = kept
 }
 
-func (t *Tables) path(folder string, file span) string {
-	return filepath.Join(t.dir, folder, file.fileName())
+func (t *Tables) folder(stream string) *folder {
+	name := folderOf(stream)
+	if t.folders[name] == nil {
+		t.folders[name] = &folder{dir: filepath.Join(t.dir, name)}
+	}
+	return t.folders[name]
+}
+
+// Through returns a position before which every row of the stream has been in a
+// file, or 0 if none has. Removing files does not lower it.
+func (t *Tables) Through(stream string) uint64 { return t.folder(stream).through }
+
+// Files returns a stream's files in log order. It opens only those with short names, once.
+func (t *Tables) Files(stream string) []File {
+	d := t.folder(stream)
+	files := make([]File, len(d.files))
+	for i, e := range d.files {
+		if e.short && !e.described {
+			t.describe(stream, e)
+		}
+		files[i] = e.File
+	}
+	return files
+}
+
+// describe learns from a file's footer what its short name leaves out.
+func (t *Tables) describe(stream string, e *entry) {
+	d := t.folder(stream)
+	d.measure(e)
+	e.described = true
+	file, err := openFile(d.path(e))
+	if err != nil {
+		return // a scan will report it
+	}
+	defer file.close()
+	whole, timeColumn := noRows(e.From, e.To), t.timeColumn(stream, e.From, file.stored)
+	for group := range file.Groups() {
+		whole.add(partOf(e.File, file.Reader, file.stored, group, timeColumn))
+	}
+	if whole.Rows > 0 {
+		e.Oldest, e.Newest, e.Rows = whole.Oldest, whole.Newest, whole.Rows
+	}
+}
+
+// timeColumn finds the event time among the columns of the file that starts at a position, or gives -1.
+func (t *Tables) timeColumn(stream string, position uint64, stored row.Schema) int {
+	if t.TimeColumn == nil {
+		return -1
+	}
+	if at := stored.Index(t.TimeColumn(stream, position)); at >= 0 && stored[at].Type == row.Timestamp {
+		return at
+	}
+	return -1
+}
+
+// Bytes returns the size of all listed files.
+func (t *Tables) Bytes() (bytes int64) {
+	for _, d := range t.folders {
+		for _, e := range d.files {
+			d.measure(e)
+			bytes += e.Bytes
+		}
+	}
+	return bytes
+}
+
+func (d *folder) measure(e *entry) {
+	if e.Bytes == 0 {
+		if info, err := os.Stat(d.path(e)); err == nil {
+			e.Bytes = info.Size()
+		}
+	}
+}
+
+// within returns the files that may have rows with from <= position < to.
+func (d *folder) within(from, to uint64) []*entry {
+	first := sort.Search(len(d.files), func(i int) bool { return d.files[i].To > from })
+	end := sort.Search(len(d.files), func(i int) bool { return d.files[i].From >= to })
+	if from >= to || first >= end {
+		return nil
+	}
+	return d.files[first:end]
+}
+
+func (d *folder) path(e *entry) string {
+	if e.movedTo != "" {
+		return e.movedTo
+	}
+	return filepath.Join(d.dir, e.name())
+}
+
+func (d *folder) marker(position uint64) string {
+	return filepath.Join(d.dir, fmt.Sprintf("%016x%s", position, throughSuffix))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -23,9 +24,14 @@ type Writer struct {
 	tables *Tables
 	stream string
 	schema row.Schema // ends with the position
-	span   span
-	next   uint64 // the least position that the next row may have
-	err    error
+	// about describes the rows so far.
+	about      File
+	timeColumn int
+	next       uint64 // the least position that the next row may have
+	err        error
+	// replaces lists the files that this one stands in for. They are deleted, unless asideDir is set.
+	replaces []*entry
+	asideDir string
 
 	rows      *row.Batch
 	rowsBytes int
@@ -36,9 +42,14 @@ type Writer struct {
 // Create starts a file for the stream's rows with from <= position < to. Those
 // before Through are in a file already, and writing one again is an error.
 func (t *Tables) Create(stream string, schema row.Schema, from, to uint64) *Writer {
-	schema = append(slices.Clone(schema), row.Column{Name: positionColumn, Type: row.Int})
-	from = max(from, t.Through(stream))
-	return &Writer{tables: t, stream: stream, schema: schema, span: span{from, to}, next: from, rows: row.NewBatch(schema)}
+	return t.newWriter(stream, schema, max(from, t.Through(stream)), to)
+}
+
+func (t *Tables) newWriter(stream string, schema row.Schema, from, to uint64) *Writer {
+	w := &Writer{tables: t, stream: stream, about: noRows(from, to), timeColumn: t.timeColumn(stream, from, schema), next: from}
+	w.schema = append(slices.Clone(schema), row.Column{Name: PositionColumn, Type: row.Int})
+	w.rows = row.NewBatch(w.schema)
+	return w
 }
 
 // Write adds rows of weight 1 with every column loaded. Positions may repeat but not fall.
@@ -59,8 +70,8 @@ func (w *Writer) write(b *row.Batch, positions []uint64) error {
 	}
 	stored := &w.rows.Cols[last]
 	for i, position := range positions {
-		if position < w.next || position >= min(w.span.to, math.MaxInt64) {
-			return fmt.Errorf("position %d is not from %d up to %d", position, w.next, w.span.to)
+		if position < w.next || position >= min(w.about.To, math.MaxInt64) {
+			return fmt.Errorf("position %d is not from %d up to %d", position, w.next, w.about.To)
 		}
 		if b.Weights[i] != 1 {
 			return fmt.Errorf("the row at position %d has weight %d instead of 1", position, b.Weights[i])
@@ -81,8 +92,18 @@ func (w *Writer) flush() (err error) {
 	if w.rows.Len() == 0 {
 		return nil
 	}
+	part := undated(0, 0)
+	if part.Rows = int64(w.rows.Len()); w.timeColumn >= 0 {
+		if times := &w.rows.Cols[w.timeColumn]; !slices.Contains(times.Nulls, true) {
+			part.Oldest, part.Newest = slices.Min(times.Ints), slices.Max(times.Ints)
+		}
+	}
+	w.about.add(part)
 	if w.file == nil {
-		if w.file, err = durable.Create(w.path(), 0o644); err != nil {
+		// The final name is known only at the end. This one differs from that of any other writer at work.
+		w.tables.writers++
+		name := strconv.Itoa(w.tables.writers) + "-" + w.about.shortName()
+		if w.file, err = durable.Create(filepath.Join(w.tables.folder(w.stream).dir, name), 0o644); err != nil {
 			return err
 		}
 		metadata := map[string]string{versionKey: strconv.Itoa(formatVersion)}
@@ -108,19 +129,33 @@ func (w *Writer) commit() error {
 	if err := w.flush(); err != nil || w.file == nil {
 		return err
 	}
-	t, folder := w.tables, folderOf(w.stream)
-	if through := t.Through(w.stream); through > w.span.from {
-		return fmt.Errorf("another file was committed meanwhile, up to position %d", through)
+	d := w.tables.folder(w.stream)
+	if w.replaces == nil && d.through > w.about.From {
+		return fmt.Errorf("another file was committed meanwhile, up to position %d", d.through)
+	}
+	for _, old := range w.replaces {
+		if !slices.Contains(d.files, old) {
+			return ErrNotListed
+		}
 	}
 	if err := w.parquet.Close(); err != nil {
 		return err
 	}
-	if err := w.file.Commit(); err != nil {
-		_ = os.Remove(w.path()) // only the sync after the rename may have failed
+	w.about.Bytes = w.parquet.Size()
+	e := &entry{File: w.about}
+	if err := w.file.CommitAs(d.path(e)); err != nil {
+		_ = os.Remove(d.path(e)) // only the sync after the rename may have failed
 		return err
 	}
-	t.files[folder] = append(t.files[folder], w.span)
-	t.bytes += w.parquet.Size()
+	if w.replaces == nil {
+		d.files, d.through = append(d.files, e), e.To
+		return nil
+	}
+	at := slices.Index(d.files, w.replaces[0])
+	d.files = slices.Replace(d.files, at, at+len(w.replaces), e)
+	for _, old := range w.replaces {
+		_ = d.takeAway(old, w.asideDir) // else the next start deletes it
+	}
 	return nil
 }
 
@@ -134,8 +169,6 @@ func (w *Writer) Discard() {
 		w.fail(errFinished)
 	}
 }
-
-func (w *Writer) path() string { return w.tables.path(folderOf(w.stream), w.span) }
 
 func (w *Writer) fail(err error) {
 	if err != nil {

@@ -39,8 +39,9 @@ type chunkMetadata struct {
 	DataOffset       int64                   `thrift:"9"`
 	DictionaryOffset int64                   `thrift:"11"`
 	Statistics       struct {
-		Max []byte `thrift:"5"`
-		Min []byte `thrift:"6"`
+		Nulls int64  `thrift:"3"`
+		Max   []byte `thrift:"5"`
+		Min   []byte `thrift:"6"`
 	} `thrift:"12"`
 }
 
@@ -140,6 +141,38 @@ func (r *Reader) Range(group, column int) (low, high int64, ok bool) {
 		return 0, 0, false
 	}
 	return int64(binary.LittleEndian.Uint64(s.Min)), int64(binary.LittleEndian.Uint64(s.Max)), true
+}
+
+// Summary returns what the statistics say of a chunk, given its column's type. It is
+// not Known if they leave out the range, as for a NaN, a long text or an INTERVAL.
+func (r *Reader) Summary(group, column int, t row.Type) row.ColumnSummary {
+	s := &r.footer.Groups[group].Chunks[column].Metadata.Statistics
+	if s.Nulls == r.footer.Groups[group].Rows {
+		return row.ColumnSummary{Known: true, Nulls: s.Nulls}
+	}
+	low, high := statistic(s.Min, t), statistic(s.Max, t)
+	if t == row.Text && !high.IsNull() && low.IsNull() {
+		low = row.TextValue("")
+	}
+	if low.IsNull() || high.IsNull() {
+		return row.ColumnSummary{}
+	}
+	return row.ColumnSummary{Known: true, Nulls: s.Nulls, Min: low, Max: high}
+}
+
+// statistic reads a minimum or maximum. An empty one is NULL, since it may have been left out.
+func statistic(b []byte, t row.Type) row.Value {
+	switch {
+	case t == row.Text && len(b) > 0:
+		return row.TextValue(string(b))
+	case t == row.Bool && len(b) == 1:
+		return row.BoolValue(b[0] != 0)
+	case t == row.Date && len(b) == 4:
+		return row.DateValue(int64(int32(binary.LittleEndian.Uint32(b))))
+	case (t == row.Int || t == row.Float || t == row.Timestamp) && len(b) == 8:
+		return row.Value{Type: t, I: int64(binary.LittleEndian.Uint64(b))}
+	}
+	return row.Value{}
 }
 
 // Read replaces the type and the values of to with those of one chunk.

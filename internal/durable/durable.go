@@ -41,6 +41,12 @@ func (f *File) Commit() error {
 	return Rename(f.Name(), f.path)
 }
 
+// CommitAs is Commit under another name in the same directory.
+func (f *File) CommitAs(path string) error {
+	f.path = path
+	return f.Commit()
+}
+
 // Discard removes the file unless it was committed. It is meant to be deferred.
 func (f *File) Discard() {
 	_ = f.Close()

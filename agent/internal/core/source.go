@@ -81,6 +81,7 @@ func (n *sourceCounts) fields() []*int64 {
 
 // openSources reads the definitions that the store knows, and adds a version for each that is new or changed.
 func (c *Core) openSources() error {
+	c.tables.TimeColumn = c.timeColumnAt
 	for key, stored := range c.store.Each(versionPrefix) {
 		r := row.Reader{Rest: stored}
 		id, from, text := uint32(r.Uvarint()), r.Uvarint(), r.Text()
@@ -173,6 +174,18 @@ func (s *source) eachSpan(from, to uint64, visit func(v *version, from, to uint6
 		}
 	}
 	return nil
+}
+
+// timeColumnAt names a stream's event time in the definition that was in force at a position.
+func (c *Core) timeColumnAt(stream string, position uint64) string {
+	if s := findSource(c.allSources(), stream); s != nil && !s.isTable() {
+		for _, v := range s.versions {
+			if v.from <= position && position < v.to {
+				return v.def.Columns[v.def.TimeColumn].Name
+			}
+		}
+	}
+	return ""
 }
 
 func (c *Core) allSources() []*source {
