@@ -9,13 +9,6 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
-// Outputs of the outbox.
-const (
-	localOutput = "local"
-	// replayOutput takes a replay's publications, which need ids but must never reach a broker.
-	replayOutput = "_replay"
-)
-
 // openAlerts restores each alert's keys. The tables must be loaded.
 func (c *Core) openAlerts() (err error) {
 	c.alerts, err = alert.Open(alert.Env{
@@ -45,46 +38,11 @@ func (c *Core) saveAlerts() {
 
 func (c *Core) publish(a *alert.Alert, change alert.Change) {
 	gateway := c.env.Config.Gateway
-	c.enqueue(deltastore.Outgoing{
+	c.enqueue(a.Definition().Via, deltastore.Outgoing{
 		Topic:   alert.FillTopic(a.Definition().Topic, change.Key, gateway),
 		Payload: a.Payload(change, gateway, c.store.ID(), c.store.NextSeq()),
 		Retain:  a.Definition().Retained,
 	}, change.Seen)
-}
-
-// enqueue puts a message in the outbox. It leaves once it is committed with the rows that caused it.
-func (c *Core) enqueue(m deltastore.Outgoing, wall int64) {
-	if c.env.Published != nil {
-		c.store.Enqueue(replayOutput, m)
-		c.env.Published(m, wall)
-		return
-	}
-	c.store.Enqueue(localOutput, m)
-	c.CommitWithin(0)
-}
-
-func (c *Core) forgetReplayed() {
-	if c.env.Published != nil && c.store.OutboxLen(replayOutput) > 0 {
-		c.store.Delivered(replayOutput, c.store.NextSeq()-1)
-	}
-}
-
-// Outbox returns the committed publications that follow sequence number after, in order.
-func (c *Core) Outbox(after uint64, limit int) []deltastore.Outgoing {
-	if c.store.OutboxLen(localOutput) == 0 {
-		return nil
-	}
-	waiting, err := c.store.Outbox(localOutput, after, limit)
-	if err != nil {
-		c.warn("the outbox cannot be read", localOutput, func() []any { return []any{"cause", err} })
-	}
-	return waiting
-}
-
-// Delivered says that the broker has every publication up to a sequence number.
-func (c *Core) Delivered(through uint64) {
-	c.store.Delivered(localOutput, through)
-	c.commitSoon()
 }
 
 func (c *Core) tickAlerts() {

@@ -79,7 +79,7 @@ func (c *Core) announce(v *view, now int64) {
 	}
 	for _, m := range a.changes.Take(c.env.Config.Gateway) {
 		payload := fmt.Appendf(nil, `%s%d",%s`, alert.PayloadPrefix(c.store.ID()), c.store.NextSeq(), m.Rest)
-		c.enqueue(deltastore.Outgoing{Topic: m.Topic, Payload: payload, Retain: v.def.Publish.Retained}, c.now.Wall)
+		c.enqueueChange(v.def.Publish.Via, deltastore.Outgoing{Topic: m.Topic, Payload: payload, Retain: v.def.Publish.Retained}, c.now.Wall)
 	}
 	a.cut, a.cutAt = v.cut, now
 	c.store.Set(keyOf(announcedPrefix, v.def.Name), binary.AppendVarint(binary.AppendUvarint(row.AppendString(nil, a.plan), a.cut), a.cutAt))

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"time"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -32,11 +33,16 @@ func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
 		key = append(key, a.Columns[column].Name)
 	}
 	a.Topic = b.topicTemplate(e.Publish.Topic, key)
+	a.Via = b.via(e.Publish.Via)
+	set := b.options(e.Options, []string{"sync", "remind"})
+	a.Sync, a.Remind = b.choice(set, "sync", "false", "true") == "true", b.durationOption(set, "remind")
+	if a.Remind != 0 && a.Remind < time.Second {
+		b.fail(set["remind"].Value, "remind must be at least 1 second")
+	}
 	return a
 }
 
 func (b *binder) refuseAlertClauses(e *syntax.CreateAlert, a *catalog.Alert) {
-	set := b.options(e.Options, []string{"sync"})
 	switch {
 	case e.Silent && e.Clear != nil:
 		b.failHint(e.Clear, "the next row resolves it", "a SILENT alert takes no CLEAR WHEN")
@@ -46,13 +52,6 @@ func (b *binder) refuseAlertClauses(e *syntax.CreateAlert, a *catalog.Alert) {
 		b.failHint(e.On, "put the alert on a stream", "SILENT FOR waits for a stream's rows, and %q is not a stream", a.Relation)
 	case e.ResolveMissing != 0 && a.Stream != nil:
 		b.failHint(e.ResolveMissing, "WHEN SILENT FOR finds a key that has no more rows", "ON MISSING RESOLVE is for a view or a table, as a stream's rows never go")
-	case b.choice(set, "sync", "false", "true") == "true":
-		b.refuse(set["sync"].Name, "the option sync on an alert")
-	}
-	for _, output := range e.Publish.Via {
-		if fold(output.Text) != "local" {
-			b.failHint(output, "the only output is local", "VIA %s%s", output.Text, notSupported)
-		}
 	}
 }
 

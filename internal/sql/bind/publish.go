@@ -8,12 +8,7 @@ import (
 
 // publication binds a view's PUBLISH TO.
 func (b *binder) publication(view plan.Node, e *syntax.Publish) *catalog.Publication {
-	for _, output := range e.Via {
-		if fold(output.Text) != "local" {
-			b.refuse(output, "VIA an output other than local")
-		}
-	}
-	p := &catalog.Publication{Topic: b.topicTemplate(e.Topic, view.Schema().Names()), Retained: e.Retained}
+	p := &catalog.Publication{Topic: b.topicTemplate(e.Topic, view.Schema().Names()), Retained: e.Retained, Via: b.via(e.Via)}
 	if hasOneRow(view) {
 		return p
 	}

@@ -1,0 +1,152 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/textfile"
+)
+
+const (
+	// LocalOutput is the output that stands for mqtt.broker.
+	LocalOutput = "local"
+	// DefaultBacklog is the default of outputs.NAME.max_backlog, in bytes.
+	DefaultBacklog = 32 << 20
+)
+
+// Output is a second broker or a webhook.
+type Output struct {
+	Name, URL                           string
+	OnDemand                            bool
+	ClientID, Username, Password, Token string
+	CAFile, CertFile, KeyFile           string
+	KeepAlive, Linger                   time.Duration
+	Inflight                            int
+	MaxBacklog                          int64
+
+	connect, passwordFile, tokenFile string
+}
+
+// IsWebhook reports whether the output speaks HTTP, not MQTT.
+func (o *Output) IsWebhook() bool { return strings.HasPrefix(o.URL, "http") }
+
+// OutputKey gives one spelling to the names that mean the same output. A variable's name can hold no hyphen.
+func OutputKey(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "_")) }
+
+var outputName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+func outputKeys(o *Output) []key {
+	return []key{
+		{name: anyOutput + "url", set: address(&o.URL, slices.Concat(remoteSchemes, []string{"http", "https"}))},
+		{name: anyOutput + "connect", set: connectMode(&o.connect)},
+		{name: anyOutput + "client_id", set: text(&o.ClientID)},
+		{name: anyOutput + "username", set: text(&o.Username)},
+		{name: anyOutput + "password", set: text(&o.Password)},
+		{name: anyOutput + "password_file", set: path(&o.passwordFile)},
+		{name: anyOutput + "token", set: text(&o.Token)},
+		{name: anyOutput + "token_file", set: path(&o.tokenFile)},
+		{name: anyOutput + "ca_file", set: path(&o.CAFile)},
+		{name: anyOutput + "cert_file", set: path(&o.CertFile)},
+		{name: anyOutput + "key_file", set: path(&o.KeyFile)},
+		{name: anyOutput + "keepalive", set: keepAlive(&o.KeepAlive)},
+		{name: anyOutput + "inflight", set: count(&o.Inflight, math.MaxUint16)},
+		{name: anyOutput + "linger", set: duration(&o.Linger, 0)},
+		{name: anyOutput + "max_backlog", set: size(&o.MaxBacklog, 1<<10, math.MaxInt64/8)},
+	}
+}
+
+func connectMode(to *string) setter {
+	return func(s setting) *Error {
+		s.value = strings.NewReplacer("-", "_", " ", "_").Replace(s.word())
+		return choice(to, "always", "on_demand")(s)
+	}
+}
+
+// resolveOutputs gathers the settings in force by output.
+func (l *loader) resolveOutputs() *Error {
+	byOutput := map[string][]setting{}
+	for _, name := range slices.Sorted(maps.Keys(l.latest)) {
+		if parts := strings.Split(name, "."); parts[0] == "outputs" {
+			byOutput[OutputKey(parts[1])] = append(byOutput[OutputKey(parts[1])], l.latest[name])
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(byOutput)) {
+		o, err := l.resolveOutput(byOutput[key])
+		if err != nil {
+			return err
+		}
+		l.config.Outputs = append(l.config.Outputs, o)
+	}
+	return nil
+}
+
+func (l *loader) resolveOutput(settings []setting) (Output, *Error) {
+	slices.SortStableFunc(settings, func(a, b setting) int { return a.layer - b.layer })
+	o := Output{Name: strings.Split(settings[0].name, ".")[1], KeepAlive: time.Minute, Linger: 2 * time.Second, Inflight: 20, MaxBacklog: DefaultBacklog}
+	given := map[string]setting{}
+	for _, s := range settings {
+		given[strings.Split(s.name, ".")[2]] = s
+	}
+	for _, k := range outputKeys(&o) {
+		if s, set := given[strings.TrimPrefix(k.name, anyOutput)]; set {
+			if err := k.set(s); err != nil {
+				return o, err
+			}
+		}
+	}
+	o.OnDemand = o.connect == "on_demand"
+	return o, cmp.Or(
+		o.check(settings[0], given),
+		l.expand(given["url"], &o.URL, url.PathEscape),
+		l.expand(given["client_id"], &o.ClientID, func(s string) string { return s }),
+		readOutputSecret(&o.Password, given["password"], o.passwordFile, given["password_file"]),
+		readOutputSecret(&o.Token, given["token"], o.tokenFile, given["token_file"]),
+	)
+}
+
+func (o *Output) check(first setting, given map[string]setting) *Error {
+	prefix := "outputs." + o.Name + "."
+	switch {
+	case !outputName.MatchString(o.Name):
+		return first.fault("use up to 64 letters, digits, _ and -", "%.70q cannot name an output", o.Name)
+	case OutputKey(o.Name) == LocalOutput:
+		return first.fault("choose another name", "the output local is mqtt.broker")
+	case o.URL == "":
+		return first.fault("set "+prefix+"url", "the output has no URL")
+	case o.CertFile != "" && o.KeyFile == "":
+		return given["cert_file"].fault("set "+prefix+"key_file too", "the certificate has no key")
+	case o.CertFile == "" && o.KeyFile != "":
+		return given["key_file"].fault("set "+prefix+"cert_file too", "the key has no certificate")
+	case !o.IsWebhook() && o.Token+o.tokenFile != "":
+		s := given["token"]
+		if o.Token == "" {
+			s = given["token_file"]
+		}
+		return s.fault("set "+prefix+"username and password", "only a webhook takes a token")
+	}
+	return nil
+}
+
+// readOutputSecret treats a secret and its file as one key: the stronger source wins.
+func readOutputSecret(to *string, plain setting, name string, file setting) *Error {
+	switch given := *to != ""; {
+	case name == "" || given && plain.layer > file.layer:
+		return nil
+	case given && plain.layer == file.layer:
+		return file.fault("keep one of the two", "%s is set as well", plain.name)
+	}
+	secret, err := textfile.Read(name, math.MaxUint16)
+	if err != nil {
+		return file.fault("", "cannot read %q: %s", name, cause(err))
+	}
+	if *to = strings.TrimRight(string(secret), "\r\n"); *to == "" {
+		return file.fault("", "%q is empty", name)
+	}
+	return nil
+}
