@@ -55,6 +55,8 @@ type Config struct {
 		URL      string
 		Interval time.Duration
 	}
+	// Outputs is sorted by name, and leaves out local.
+	Outputs []Output
 	// Clock.Trust is auto, always or never.
 	Clock    struct{ Trust string }
 	Log      struct{ Level slog.Level }

@@ -58,7 +58,7 @@ func keysOf(c *Config) []key {
 		{name: "upstream.interval", initial: "1h", set: duration(&c.Upstream.Interval, time.Millisecond)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, idleKeys()...)
+	}, slices.Concat(outputKeys(new(Output)), idleKeys())...)
 }
 
 func idleKeys() (keys []key) {
@@ -67,11 +67,6 @@ func idleKeys() (keys []key) {
 			keys = append(keys, key{name: prefix + name, set: set, idle: true})
 		}
 	}
-	add(address(new(string), slices.Concat(remoteSchemes, []string{"http", "https"})), anyOutput, "url")
-	add(choice(new(string), "always", "on_demand"), anyOutput, "connect")
-	add(text(new(string)), anyOutput, "client_id", "username", "password", "password_file", "ca_file", "cert_file", "key_file")
-	add(keepAlive(new(time.Duration)), anyOutput, "keepalive")
-	add(count(new(int), math.MaxUint16), anyOutput, "inflight")
 	add(size(new(int64), 1, math.MaxInt64), "store.", "max_size")
 	add(choice(new(string), "drop_oldest", "block"), "store.", "when_full")
 	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")

@@ -44,7 +44,7 @@ var outputName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 func outputKeys(o *Output) []key {
 	return []key{
 		{name: anyOutput + "url", set: address(&o.URL, slices.Concat(remoteSchemes, []string{"http", "https"}))},
-		{name: anyOutput + "connect", set: connectMode(&o.connect)},
+		{name: anyOutput + "connect", initial: "always", set: connectMode(&o.connect)},
 		{name: anyOutput + "client_id", set: text(&o.ClientID)},
 		{name: anyOutput + "username", set: text(&o.Username)},
 		{name: anyOutput + "password", set: text(&o.Password)},
@@ -54,10 +54,10 @@ func outputKeys(o *Output) []key {
 		{name: anyOutput + "ca_file", set: path(&o.CAFile)},
 		{name: anyOutput + "cert_file", set: path(&o.CertFile)},
 		{name: anyOutput + "key_file", set: path(&o.KeyFile)},
-		{name: anyOutput + "keepalive", set: keepAlive(&o.KeepAlive)},
-		{name: anyOutput + "inflight", set: count(&o.Inflight, math.MaxUint16)},
-		{name: anyOutput + "linger", set: duration(&o.Linger, 0)},
-		{name: anyOutput + "max_backlog", set: size(&o.MaxBacklog, 1<<10, math.MaxInt64/8)},
+		{name: anyOutput + "keepalive", initial: "60s", set: keepAlive(&o.KeepAlive)},
+		{name: anyOutput + "inflight", initial: "20", set: count(&o.Inflight, math.MaxUint16)},
+		{name: anyOutput + "linger", initial: "2s", set: duration(&o.Linger, 0)},
+		{name: anyOutput + "max_backlog", initial: "32MiB", set: size(&o.MaxBacklog, 1<<10, math.MaxInt64/8)},
 	}
 }
 
@@ -88,16 +88,20 @@ func (l *loader) resolveOutputs() *Error {
 
 func (l *loader) resolveOutput(settings []setting) (Output, *Error) {
 	slices.SortStableFunc(settings, func(a, b setting) int { return a.layer - b.layer })
-	o := Output{Name: strings.Split(settings[0].name, ".")[1], KeepAlive: time.Minute, Linger: 2 * time.Second, Inflight: 20, MaxBacklog: DefaultBacklog}
+	o := Output{Name: strings.Split(settings[0].name, ".")[1]}
 	given := map[string]setting{}
 	for _, s := range settings {
 		given[strings.Split(s.name, ".")[2]] = s
 	}
 	for _, k := range outputKeys(&o) {
-		if s, set := given[strings.TrimPrefix(k.name, anyOutput)]; set {
-			if err := k.set(s); err != nil {
-				return o, err
-			}
+		s, set := given[strings.TrimPrefix(k.name, anyOutput)]
+		if !set && k.initial == "" {
+			continue
+		} else if !set {
+			s.value = k.initial
+		}
+		if err := k.set(s); err != nil {
+			return o, err
 		}
 	}
 	o.OnDemand = o.connect == "on_demand"

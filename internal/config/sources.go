@@ -20,7 +20,7 @@ func (l *loader) applyFrom(source, name string, value any) *Error {
 
 func (l *loader) readDefaults(Sources) *Error {
 	for _, k := range l.keys {
-		if k.initial == "" {
+		if k.initial == "" || strings.HasPrefix(k.name, anyOutput) {
 			continue
 		}
 		if err := l.applyFrom("defaults", k.name, k.initial); err != nil {

@@ -107,8 +107,16 @@ type ConstraintStatus struct {
 
 // OutputStatus is the state of one output's place in the outbox.
 type OutputStatus struct {
+	// URL has the scheme and the host alone, and is empty for local.
+	URL       string `json:"url,omitempty"`
 	Pending   int64  `json:"pending"`
 	LastError string `json:"last_error"`
+	// DroppedChanges and DroppedAlerts count what a backlog's limit took.
+	DroppedChanges int64 `json:"dropped_changes"`
+	DroppedAlerts  int64 `json:"dropped_alerts"`
+	// Refused counts the messages that a webhook would not take.
+	Refused     int64  `json:"refused"`
+	LastRefusal string `json:"last_refusal,omitempty"`
 }
 
 // Upstream is the state of syncing.

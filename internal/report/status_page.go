@@ -100,9 +100,9 @@ func (p page) alerts(alerts map[string]AlertStatus, outputs map[string]OutputSta
 	p.section("Alerts", rows, "name", "firing", "holding", "keys", "error")
 	rows = nil
 	for name, o := range sorted(outputs) {
-		rows = append(rows, []any{name, o.Pending, o.LastError})
+		rows = append(rows, []any{name, o.Pending, o.DroppedChanges + o.DroppedAlerts + o.Refused, o.LastError})
 	}
-	p.section("Outputs", rows, "name", "pending", "error")
+	p.section("Outputs", rows, "name", "pending", "dropped", "error")
 }
 
 func (p page) constraints(constraints map[string]ConstraintStatus) {

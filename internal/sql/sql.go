@@ -33,6 +33,9 @@ func Load(sources []Source) (*catalog.Catalog, error) {
 	return bind.Schema(statements)
 }
 
+// CheckOutputs reports each VIA that names none of the outputs.
+func CheckOutputs(c *catalog.Catalog, outputs []string) error { return bind.CheckOutputs(c, outputs) }
+
 // Bind plans a SELECT in which now() is nowMicros.
 func Bind(c *catalog.Catalog, s Statement, nowMicros int64) (*plan.Query, error) {
 	return bind.Query(c, s, nowMicros)

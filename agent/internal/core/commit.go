@@ -79,7 +79,7 @@ func (c *Core) Commit() error {
 	if c.commits.receipts != nil {
 		c.commits.receipts.Ack()
 	}
-	c.forgetReplayed()
+	c.afterOutputsCommitted()
 	return nil
 }
 
@@ -92,6 +92,7 @@ func (c *Core) saveState() {
 	c.saveIntake()
 	c.sparkplug.save()
 	c.saveAlerts()
+	c.saveOutputs()
 	c.saveConstraints()
 	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)

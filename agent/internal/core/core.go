@@ -95,6 +95,7 @@ type Core struct {
 	commits  commits
 	storage  storage
 	upstream upstream
+	outputs  outputs
 
 	sparkplug sparkplugIntake
 }
@@ -110,7 +111,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openClock, c.openIntake, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
+	for _, open := range []func() error{c.openClock, c.openIntake, c.openOutputs, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
 		if err := open(); err != nil {
 			return nil, err
 		}

@@ -84,7 +84,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 func (c *Core) Receive(m *mqtt.Message) {
 	defer c.lookAfterMessage()
 	c.commitSoon()
-	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) {
+	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) {
 		return
 	}
 	var matched, repeat bool

@@ -38,9 +38,7 @@ func (c *Core) Status() *report.Status {
 	if err := c.intake.brokerErr; err != nil {
 		status.Broker.LastError = err.Error()
 	}
-	status.Outputs = map[string]report.OutputStatus{
-		localOutput: {Pending: c.store.OutboxLen(localOutput), LastError: status.Broker.LastError},
-	}
+	status.Outputs = c.outputStatus()
 	for _, s := range c.sources {
 		if s.isTable() {
 			status.Tables[s.def.Name] = report.TableStatus{

@@ -25,6 +25,8 @@ type Catalog struct {
 	Constraints []*Constraint
 	// Reads lists, by the name of a view, macro or alert, the relations that its statement names.
 	Reads map[string][]string
+	// OutputUses lists each name in a VIA.
+	OutputUses []OutputUse
 	// Warnings are findings that do not stop the agent, each with its place.
 	Warnings []string
 }
@@ -106,6 +108,8 @@ type Publication struct {
 	// Topic's keys are the view's columns.
 	Topic    []TopicPart
 	Retained bool
+	// Via names outputs, in lower case. Nil means local.
+	Via []string
 	// Key lists the columns that tell a changed row from a new one. It is empty for a view of one row.
 	Key []int
 }
@@ -161,6 +165,12 @@ type Alert struct {
 	SilentFor        time.Duration
 	Topic            []TopicPart
 	Retained         bool
+	// Via names outputs, in lower case. Nil means local.
+	Via []string
+	// Sync uploads the rows of what the alert reads when it fires.
+	Sync bool
+	// Remind is how often a key that fires says so again, or 0.
+	Remind time.Duration
 }
 
 // Constraint is a CREATE CONSTRAINT. Where and Check read the stream's columns, and are nil if left out.
