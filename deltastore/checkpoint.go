@@ -116,6 +116,11 @@ func (w *CheckpointWriter) Commit() error {
 		return fmt.Errorf("write %s: %w", w.file.name(), err)
 	}
 	w.file.measure()
+	for _, f := range w.store.checkpoints.files {
+		if slices.Contains(w.store.checkpoints.damaged, f.path) {
+			w.store.keepCopy(f.name())
+		}
+	}
 	w.store.checkpoints.add(w.file)
 	return nil
 }
@@ -183,15 +188,23 @@ func (s *Store) openCheckpoint(f file) *Checkpoint {
 
 func (c *Checkpoint) get(to, key []byte) ([]byte, error) {
 	body, err := c.reader.Get(to, key)
-	if s := c.store; errors.Is(err, entryfile.ErrDamaged) {
-		if !slices.Contains(s.checkpoints.damaged, c.file.path) {
-			s.checkpoints.damaged = append(s.checkpoints.damaged, c.file.path)
-		}
-		s.noteDamage("a checkpoint is lost: %s is damaged", c.file.name())
-		s.saveLosses()
+	if errors.Is(err, entryfile.ErrDamaged) {
+		c.store.noteDamagedCheckpoint(c.file)
+		c.store.saveLosses()
 	}
 	return body, err
 }
+
+func (s *Store) noteDamagedCheckpoint(f file) {
+	if !s.onlyLooking && !slices.Contains(s.checkpoints.damaged, f.path) {
+		s.checkpoints.damaged = append(s.checkpoints.damaged, f.path)
+	}
+	s.noteDamagedFile(f.name())
+	s.noteDamage("a checkpoint is lost: %s is damaged", f.name())
+}
+
+// CheckpointDamaged reports whether a checkpoint is known to be damaged. The next one takes its place.
+func (s *Store) CheckpointDamaged() bool { return len(s.checkpoints.damaged) > 0 }
 
 // Part returns a reader of the named part, if there is one. A damaged chunk is a read error.
 func (c *Checkpoint) Part(name string) (io.Reader, bool) {

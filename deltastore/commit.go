@@ -32,10 +32,16 @@ func (s *Store) commit() error {
 	s.buffered.reset()
 	s.state.markCommitted()
 	s.outbox.markCommitted()
+	if s.settling || len(s.suspects) > 0 {
+		s.settle()
+	}
 	return nil
 }
 
 func (s *Store) write() error {
+	if s.options.ReadOnly {
+		return errReadOnly
+	}
 	if err := s.reserve(); err != nil {
 		return err
 	}

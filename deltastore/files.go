@@ -60,6 +60,10 @@ func listFiles(dir string, count int) ([]file, error) {
 // prepareDir makes one of the store's directories, clears it of half-written files and lists it.
 func (s *Store) prepareDir(name string, count int) ([]file, error) {
 	dir := filepath.Join(s.dir, name)
+	if s.options.ReadOnly {
+		files, _ := listFiles(dir, count)
+		return files, nil
+	}
 	if err := durable.MkdirAll(dir); err != nil {
 		return nil, err
 	}
@@ -106,6 +110,7 @@ func (f file) each(from []byte, visit func(key, body []byte) bool) error {
 // writeFile replaces a small file atomically.
 func (s *Store) writeFile(name string, data []byte) error {
 	if s.options.NoSync {
+		_ = os.Remove(filepath.Join(s.dir, name)) // a backup may be reading it
 		return os.WriteFile(filepath.Join(s.dir, name), data, 0o600)
 	}
 	return durable.WriteFile(filepath.Join(s.dir, name), data, 0o600)

@@ -77,7 +77,7 @@ func (s *Store) Trim(before uint64) error {
 		return err
 	}
 	// Go on even if the manifest cannot be saved: freeing space may be the cure.
-	s.manifest.oldest = s.segments[count].number()
+	s.manifest.oldest, s.manifest.trimmedArrival = s.segments[count].number(), s.arrivalBefore(s.segments[count].first())
 	err = errors.Join(err, s.saveManifest())
 	for _, g := range s.segments[:count] {
 		err = errors.Join(err, g.remove())

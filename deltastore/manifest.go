@@ -1,13 +1,16 @@
 package deltastore
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/crocoedge/crocoedge/deltastore/internal/entryfile"
@@ -35,10 +38,14 @@ type manifest struct {
 	positionCeiling, seqCeiling uint64
 	// The log files numbered from oldest to newest should exist.
 	oldest, newest uint64
-	losses         []loss
+	losses         []Loss
+	// trimmedArrival is that of the last record before the oldest log file.
+	trimmedArrival int64
+	marks          map[string][]byte
 
-	unsaved bool
-	weaker  int // the copy to overwrite first: the other one is known to be whole
+	unsaved   bool
+	unsettled bool // some loss is
+	weaker    int  // the copy to overwrite first: the other one is known to be whole
 }
 
 func newManifest() manifest {
@@ -51,12 +58,70 @@ func (m *manifest) encode() []byte {
 	body := row.AppendString(nil, m.id)
 	body = appendUvarints(body, m.generation, m.positionCeiling, m.seqCeiling, m.oldest, m.newest, uint64(len(m.losses)))
 	for _, l := range m.losses {
-		body = row.AppendString(appendUvarints(body, l.from, l.to), l.text)
+		body = row.AppendString(appendUvarints(body, l.From, l.To), l.text)
 	}
+	body = m.appendLaterFields(body)
 	data := entryfile.Seal(make([]byte, 4), manifestKey, body)
 	binary.LittleEndian.PutUint32(data, uint32(len(data)-4))
 	return append(data, make([]byte, manifestBlockBytes-len(data)%manifestBlockBytes)...)
 }
+
+// Flags of a loss.
+const (
+	lossOfState   = 1
+	lossUnsettled = 2
+)
+
+// appendLaterFields appends what a manifest of this format may lack.
+func (m *manifest) appendLaterFields(to []byte) []byte {
+	to = binary.AppendVarint(to, m.trimmedArrival)
+	for _, l := range m.losses {
+		var flags byte
+		if l.State {
+			flags |= lossOfState
+		}
+		if l.unsettled {
+			flags |= lossUnsettled
+		}
+		to = append(binary.AppendVarint(binary.AppendVarint(to, l.After), l.Before), flags)
+	}
+	to = appendUvarints(to, uint64(len(m.marks)))
+	for _, name := range slices.Sorted(maps.Keys(m.marks)) {
+		to = row.AppendString(row.AppendString(to, name), string(m.marks[name]))
+	}
+	return to
+}
+
+func (m *manifest) readLaterFields(r *row.Reader) {
+	m.trimmedArrival, m.marks = r.Varint(), map[string][]byte{}
+	for i := range m.losses {
+		l := &m.losses[i]
+		l.After, l.Before = r.Varint(), r.Varint()
+		flags := r.Byte()
+		l.State, l.unsettled = flags&lossOfState != 0, flags&lossUnsettled != 0
+		m.unsettled = m.unsettled || l.unsettled
+	}
+	for range r.Count() {
+		name := r.Text()
+		m.marks[name] = []byte(r.Text())
+	}
+}
+
+// SetMark stores a short value that outlives any damage to the log, no later than the next
+// commit. That costs two more syncs, so it suits values that seldom change.
+func (s *Store) SetMark(name string, value []byte) {
+	m := &s.manifest
+	if stored, found := m.marks[name]; found && bytes.Equal(stored, value) {
+		return
+	}
+	if m.marks == nil {
+		m.marks = map[string][]byte{}
+	}
+	m.marks[name], m.unsaved = cloneValue(value), true
+}
+
+// Mark returns what SetMark stored, or nil if both manifests have been lost since.
+func (s *Store) Mark(name string) []byte { return s.manifest.marks[name] }
 
 func appendUvarints(to []byte, numbers ...uint64) []byte {
 	for _, n := range numbers {
@@ -81,7 +146,10 @@ func readManifest(path string) (manifest, error) {
 	r := row.Reader{Rest: body}
 	m := manifest{id: r.Text(), generation: r.Uvarint(), positionCeiling: r.Uvarint(), seqCeiling: r.Uvarint(), oldest: r.Uvarint(), newest: r.Uvarint()}
 	for range r.Count() {
-		m.losses = append(m.losses, loss{from: r.Uvarint(), to: r.Uvarint(), text: r.Text()})
+		m.losses = append(m.losses, Loss{From: r.Uvarint(), To: r.Uvarint(), text: r.Text()})
+	}
+	if len(r.Rest) > 0 {
+		m.readLaterFields(&r)
 	}
 	if r.Err != nil {
 		return manifest{}, entryfile.ErrDamaged
@@ -96,6 +164,8 @@ func (s *Store) loadManifest() error {
 		var err error
 		if copies[i], err = readManifest(filepath.Join(s.dir, name)); err != nil && !errors.Is(err, entryfile.ErrDamaged) {
 			return err
+		} else if err != nil {
+			s.keepCopy(name)
 		}
 	}
 	best := 0
@@ -108,6 +178,9 @@ func (s *Store) loadManifest() error {
 }
 
 func (s *Store) saveManifest() error {
+	if s.options.ReadOnly {
+		return errReadOnly
+	}
 	m := &s.manifest
 	m.generation++
 	m.unsaved = true

@@ -130,6 +130,14 @@ func (s *Store) eachWaiting(output string, after uint64, visit func(queued) bool
 
 func (s *Store) noteLostMessages(output string, after, through uint64) {
 	if after < through {
+		for f, end := range s.outboxFiles {
+			if end > after+1 {
+				s.suspect(f)
+			}
+			if end > through {
+				break
+			}
+		}
 		s.noteDamage("messages for output %q are lost, the last of them number %d: their file is damaged or missing", output, through)
 	}
 }

@@ -1,6 +1,7 @@
 package deltastore
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,7 @@ func (s *Store) recover() error {
 		return err
 	}
 	noManifest := s.manifest.generation == 0
+	s.TidyAside()
 	if err := s.listAll(); err != nil {
 		return err
 	}
@@ -34,7 +36,10 @@ func (s *Store) recover() error {
 	}
 	if noManifest {
 		s.replaceManifest()
+		// Without the spare too, nothing says that the last file here is the last that there was.
+		found.ending = found.ending && s.checkSpare() == nil
 	}
+	s.renewIfBackup()
 	if found == (replayed{true, true, true}) {
 		s.resume()
 	} else if err := s.repair(found); err != nil {
@@ -59,7 +64,9 @@ func (s *Store) listAll() (err error) {
 	for _, f := range files {
 		g := segment{f}
 		if g.number() < m.oldest {
-			_ = g.remove() // a trim was cut short
+			if !s.options.ReadOnly {
+				_ = g.remove() // a trim was cut short
+			}
 			continue
 		}
 		s.segments = append(s.segments, g)
@@ -68,10 +75,19 @@ func (s *Store) listAll() (err error) {
 		}
 	}
 	if m.generation > 0 && len(s.segments) > 0 && s.segments[0].number() > m.oldest {
-		s.noteDamage("records and outgoing messages before %s are lost: log files are missing", s.segments[0].name())
-		m.oldest = s.segments[0].number()
+		s.noteMissingStart()
 	}
 	return err
+}
+
+// noteMissingStart reports that the oldest log files are gone. Where they began is not known.
+func (s *Store) noteMissingStart() {
+	m, first := &s.manifest, s.segments[0]
+	s.noteLoss(Loss{
+		From: 1, To: first.first(), After: m.trimmedArrival, Before: s.arrivalFrom(first.first()),
+		text: fmt.Sprintf("records and outgoing messages of the log before %s are lost: log files are missing", first.name()),
+	})
+	m.oldest = first.number()
 }
 
 // replayLog replays the active file. If its snapshot is gone, it starts from
@@ -172,8 +188,13 @@ func (s *Store) replay(g segment) (replayed, error) {
 
 // resume reopens the active file. If that is not safe, the next commit starts a new one.
 func (s *Store) resume() {
-	if len(s.segments) > 0 {
-		s.writer, _ = entryfile.Resume(s.segments[len(s.segments)-1].path, s.options.NoSync)
+	if len(s.segments) == 0 || len(s.suspects) > 0 || s.restored || s.options.ReadOnly {
+		return
+	}
+	active := s.segments[len(s.segments)-1]
+	var err error
+	if s.writer, err = entryfile.Resume(active.path, s.options.NoSync); errors.Is(err, entryfile.ErrDamaged) {
+		s.suspect(active.file)
 	}
 }
 
@@ -196,17 +217,21 @@ func (s *Store) repair(found replayed) error {
 	if err := s.rediscoverQueues(); err != nil {
 		return err
 	}
+	if len(s.segments) > 0 {
+		s.suspect(s.segments[len(s.segments)-1].file)
+	}
 	if !found.ending {
 		if m.generation == 0 {
 			m.positionCeiling, m.seqCeiling = s.committed+unknownCeiling, s.outbox.committed+unknownCeiling
 		}
 		from := s.committed
 		s.committed, s.outbox.committed = max(from, m.positionCeiling), max(s.outbox.committed, m.seqCeiling)
-		s.noteLoss(loss{from, s.committed, fmt.Sprintf(
+		s.noteLoss(Loss{From: from, To: s.committed, After: s.arrivalBefore(from), State: true, text: fmt.Sprintf(
 			"any records from %d on are lost, with the state changes and outgoing messages of their commits: the end of log file %x is damaged or missing; positions go on from %d",
 			from, m.newest, s.committed)})
 	} else if !found.journal {
-		s.noteDamage("some state may have gone back to older values: log file %x is damaged", m.newest)
+		s.noteLoss(Loss{State: true, After: s.arrivalBefore(s.Sealed()),
+			text: fmt.Sprintf("some changes of state, such as counters and alerts', may be lost: log file %x is damaged", m.newest)})
 	}
 	s.outbox.next, s.outbox.changed = s.outbox.committed, true
 	// A full disk must not keep the store shut: it stays dirty, and the next commit tries again.

@@ -35,7 +35,8 @@ var (
 	// ErrNoStore means that the directory holds no store.
 	ErrNoStore = errors.New("there is no store")
 
-	errClosed = errors.New("the store is closed")
+	errClosed   = errors.New("the store is closed")
+	errReadOnly = errors.New("the store is open only for reading")
 )
 
 // Options says how to open a store.
@@ -46,6 +47,10 @@ type Options struct {
 	SegmentBytes int64
 	// NoSync gives up safety from power cuts, for throwaway stores.
 	NoSync bool
+	// ReadOnly leaves every file as it is. Damage is found all the same, and commits fail.
+	ReadOnly bool
+	// Check, if set, may refuse the directory once it is locked, before anything in it has changed.
+	Check func() error
 }
 
 // Store is an open data directory.
@@ -65,6 +70,13 @@ type Store struct {
 	state         state
 	outbox        outbox
 	checkpoints   checkpointFiles
+
+	suspects    []string // paths of files to salvage
+	findings    findings
+	onlyLooking bool // damage goes to findings alone
+	settling    bool // the next commit settles some losses
+	asideBytes  int64
+	restored    bool
 
 	batch   entryfile.Batch
 	encoder recordEncoder
@@ -97,6 +109,13 @@ func (s *Store) open() (err error) {
 	if s.lock, err = lockDirectory(s.dir); err != nil {
 		return err
 	}
+	if err := s.refuseNewer(); err != nil {
+		return err
+	}
+	if !s.options.ReadOnly {
+		// The pid is a courtesy, so a full disk must not stop the store from opening.
+		_, _ = s.lock.WriteAt(fmt.Appendf(nil, "%-15d\n", os.Getpid()), 0)
+	}
 	if err := s.exists(); errors.Is(err, ErrNoStore) {
 		s.manifest = newManifest()
 		if err := s.saveManifest(); err != nil {
@@ -106,15 +125,17 @@ func (s *Store) open() (err error) {
 	return s.recover()
 }
 
-// exists gives ErrNoStore unless there is a manifest or a log file.
+// exists gives ErrNoStore unless there is a manifest, or anything that a commit leaves.
 func (s *Store) exists() error {
-	for _, name := range manifestNames {
+	for _, name := range append(manifestNames[:], spareName) {
 		if _, err := os.Stat(filepath.Join(s.dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	if files, _ := listFiles(filepath.Join(s.dir, logDir), 3); len(files) > 0 {
-		return nil
+	for _, pattern := range []string{logDir + "/[0-9a-f]*-*.db", checkpointDir + "/[0-9a-f]*.db", "base/*/[0-9a-f]*-*.parquet"} {
+		if found, _ := fs.Glob(os.DirFS(s.dir), pattern); len(found) > 0 {
+			return nil
+		}
 	}
 	return ErrNoStore
 }
@@ -136,17 +157,15 @@ func lockDirectory(dir string) (*os.File, error) {
 		}
 		return nil, fmt.Errorf("%w by another process", ErrLocked)
 	}
-	// The pid is a courtesy, so a full disk must not stop the store from opening.
-	_, _ = file.WriteAt(fmt.Appendf(nil, "%-15d\n", os.Getpid()), 0)
 	return file, nil
 }
 
 // ID returns the eight random hex digits that were made with the store.
 func (s *Store) ID() string { return s.manifest.id }
 
-// Bytes is the size of the log, the outbox and the checkpoints.
+// Bytes is the size of the log, the outbox, the checkpoints and what is set aside.
 func (s *Store) Bytes() int64 {
-	total := s.spareBytes
+	total := s.spareBytes + s.asideBytes
 	for _, g := range s.segments {
 		total += g.bytes
 	}

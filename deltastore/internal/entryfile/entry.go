@@ -11,11 +11,12 @@ package entryfile
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/crocoedge/crocoedge/internal/newer"
 )
 
 // Version is the format that this release writes, and the newest that it reads.
@@ -70,8 +71,8 @@ func Unseal(to, key, sealed []byte) ([]byte, error) {
 	if end < headerBytes || binary.LittleEndian.Uint32(sealed[end:]) != checksum(key, sealed[:end]) {
 		return to, ErrDamaged
 	}
-	if sealed[0] > Version {
-		return to, fmt.Errorf("it has store format %d, and this release reads up to format %d: upgrade crocoedge", sealed[0], Version)
+	if err := newer.Check("store", sealed[0], Version); err != nil {
+		return to, err
 	}
 	body := sealed[headerBytes:end]
 	if sealed[1] == codecPlain {

@@ -110,11 +110,16 @@ func (r *Reader) Get(to, key []byte) ([]byte, error) {
 
 // verify checks everything that bbolt would trust: the tree is sound, and each
 // page is either in it or free, never both.
-func (r *Reader) verify() error {
+func (r *Reader) verify() error { return r.verifyWith(nil) }
+
+// Check is ErrDamaged unless the structure and every entry are as they were written.
+func (r *Reader) Check() error { return r.verifyWith(func(_, _ []byte) bool { return true }) }
+
+func (r *Reader) verifyWith(visit func(key, body []byte) bool) error {
 	if !r.Current() || r.readable != r.meta.pages {
 		return ErrDamaged
 	}
-	w := r.newWalk(nil, nil)
+	w := r.newWalk(nil, visit)
 	defer w.release()
 	w.claimed = make([]bool, r.readable)
 	w.run()
