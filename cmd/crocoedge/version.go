@@ -11,10 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crocoedge/crocoedge/deltastore"
+	build "github.com/crocoedge/crocoedge/internal/release"
 )
 
 // The Makefile sets these. Any other build takes what the Go toolchain recorded.
 var version, commit string
+
+func init() { build.Stamped = version }
 
 type release struct {
 	Version     string `json:"version"`

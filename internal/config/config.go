@@ -54,7 +54,12 @@ type Config struct {
 		// URL is "", a directory's path, or an http, https or s3 URL.
 		URL      string
 		Interval time.Duration
+		Builtin  bool
 	}
+	// Health.Interval is 0 if no timer is asked for.
+	Health struct{ Interval time.Duration }
+	// Digest is a hash of the settings, to which no secret contributes.
+	Digest []byte
 	// Outputs is sorted by name, and leaves out local.
 	Outputs []Output
 	// Clock.Trust is auto, always or never.
@@ -114,7 +119,7 @@ func load(s Sources, root string) (*Config, error) {
 	if err := l.resolve(); err != nil {
 		return nil, err
 	}
-	l.config.origins = l.origins()
+	l.config.origins, l.config.Digest = l.origins(), l.digest()
 	return &l.config, nil
 }
 

@@ -56,6 +56,8 @@ func keysOf(c *Config) []key {
 		{name: "power.busy_wait", initial: "30s", set: duration(&c.Power.BusyWait, 0)},
 		{name: "upstream.url", set: upstream(&c.Upstream.URL)},
 		{name: "upstream.interval", initial: "1h", set: duration(&c.Upstream.Interval, time.Millisecond)},
+		{name: "upstream.builtin", initial: "false", set: boolean(&c.Upstream.Builtin)},
+		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
 	}, slices.Concat(outputKeys(new(Output)), idleKeys())...)
@@ -74,7 +76,6 @@ func idleKeys() (keys []key) {
 	add(budget, "upstream.", "budget")
 	add(text(new(string)), "upstream.", "endpoint", "region",
 		"access_key", "access_key_file", "secret_key", "secret_key_file", "token", "token_file")
-	add(boolean(new(bool)), "upstream.", "builtin")
 	add(listen, "http.", "listen")
 	return keys
 }

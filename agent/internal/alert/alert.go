@@ -84,6 +84,8 @@ type Env struct {
 	Warn func(alert, problem string)
 	// Passive leaves changes of an EXPECT set for the next Set that is not.
 	Passive bool
+	// Stepped is how far the wall clock has moved since the state was saved, beyond the time that is known to have passed.
+	Stepped int64
 }
 
 // Set is all of an agent's alerts.
@@ -112,11 +114,13 @@ func Open(env Env, defs []*catalog.Alert, now Moment) (*Set, error) {
 	s := &Set{env: env, streams: map[string]*Stream{}, readers: map[string][]tableReader{}, relations: map[string]*Relation{}}
 	onStream := func(d *catalog.Alert) bool { return d.Stream != nil }
 	inputs, expected, err := s.arrange(slices.DeleteFunc(slices.Clone(defs), func(d *catalog.Alert) bool { return !onStream(d) }))
+	unstepped := now
+	unstepped.Wall -= env.Stepped
 	if err == nil {
-		err = s.openRelations(slices.DeleteFunc(slices.Clone(defs), onStream), now)
+		err = s.openRelations(slices.DeleteFunc(slices.Clone(defs), onStream), unstepped)
 	}
 	if err == nil {
-		err = s.restore(now)
+		err = s.restore(unstepped)
 	}
 	if err != nil {
 		return nil, err
@@ -130,6 +134,9 @@ func Open(env Env, defs []*catalog.Alert, now Moment) (*Set, error) {
 	for _, g := range s.groups {
 		g.expectStream(now)
 		g.reschedule()
+	}
+	if env.Stepped != 0 {
+		s.Stepped(env.Stepped)
 	}
 	return s, nil
 }

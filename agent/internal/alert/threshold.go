@@ -148,6 +148,7 @@ func (g *group) judgeWait(w *wait, r *reading) {
 
 // extend takes a row that meets WHEN for all of a wait's members, and fires those whose FOR has passed.
 func (g *group) extend(w *wait, r *reading) {
+	w.ignoreStep(r)
 	advanced := r.time > max(w.lastTrue, w.since)
 	w.lastTrue = max(w.lastTrue, r.time)
 	w.takeEvidence(r)

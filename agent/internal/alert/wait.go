@@ -23,6 +23,8 @@ type wait struct {
 
 	// WHEN has been true from event time since, last at lastTrue.
 	since, lastTrue int64
+	// byArrival means that the last such row was dated by its arrival.
+	byArrival bool
 	// length is what the last such row gave for a FOR that is no constant.
 	length time.Duration
 	// evidence is that row's shown columns. If it was joined, source is the row as it came.

@@ -20,6 +20,7 @@ func (c *Core) openAlerts() (err error) {
 		Table: func(name string, needs []bool) iter.Seq[*row.Batch] {
 			return findSource(c.sources, name).table.Rows(needs)
 		},
+		Stepped: c.clock.steppedAway,
 	}, c.env.Catalog.Alerts, c.moment())
 	if err != nil {
 		return err
@@ -38,9 +39,11 @@ func (c *Core) saveAlerts() {
 
 func (c *Core) publish(a *alert.Alert, change alert.Change) {
 	gateway := c.env.Config.Gateway
+	message := a.Payload(change, gateway, c.store.ID(), c.store.NextSeq())
+	c.noteAlertChange(a.Definition().Name, message)
 	c.enqueue(a.Definition().Via, deltastore.Outgoing{
 		Topic:   alert.FillTopic(a.Definition().Topic, change.Key, gateway),
-		Payload: a.Payload(change, gateway, c.store.ID(), c.store.NextSeq()),
+		Payload: message,
 		Retain:  a.Definition().Retained,
 	}, change.Seen)
 }
@@ -48,6 +51,10 @@ func (c *Core) publish(a *alert.Alert, change alert.Change) {
 func (c *Core) tickAlerts() {
 	c.alerts.Tick(c.moment())
 	c.planLookouts()
+	if len(c.builtins.changes) > 0 {
+		c.recordAlertChanges()
+		c.planLookouts()
+	}
 	c.wakeAt(c.alerts.Deadline(c.moment(), c.listening()))
 }
 

@@ -30,7 +30,7 @@ func (c *Core) stateChanged() bool {
 
 func (c *Core) planCheckpoint() {
 	s := &c.storage
-	if s.writing || !c.stateChanged() || !c.Allows(powerpolicy.Checkpoint) || !c.reached(s.checkpointAt) {
+	if s.writing || !c.stateChanged() || !c.Allows(powerpolicy.Checkpoint) || c.storageAwaitsClock() || !c.reached(s.checkpointAt) {
 		return
 	}
 	s.checkpointAt = c.now.Mono + checkpointEvery
@@ -148,6 +148,9 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 	dirty := readDays(&header)
 	if saved.cut > c.store.Head() || saved.rowsAtCut > v.inputRows() {
 		return errors.New("it is ahead of the log")
+	}
+	if c.foldedUnshifted(v, saved.cut) {
+		return errors.New("the times of some of its rows have been corrected")
 	}
 	if err := errors.Join(header.Err, saved.state.Load(from)); err != nil {
 		return err

@@ -15,7 +15,12 @@ const (
 
 // wallClock is what the core knows of its wall clock's past.
 type wallClock struct {
-	belief belief
+	belief      belief
+	provisional provisional
+	// shifts has each source's corrections, by its key, once they have been read.
+	shifts map[string][]span
+	// steppedBack means that some view's now() may be ahead of the clock.
+	steppedBack bool
 	// steppedAway is how far the clock is taken to have been stepped between the last run's last commit and this start.
 	steppedAway int64
 }
@@ -31,9 +36,11 @@ func (c *Core) clockFields(r *clockRecord) []*int64 {
 func (c *Core) openClock() error {
 	var last clockRecord
 	c.loadNumbers(clockKey, c.clockFields(&last)...)
-	switch passed := c.now.Mono.Microseconds() - last.mono; {
+	passed := c.now.Mono.Microseconds() - last.mono
+	sameBoot := last.boot != 0 && last.boot == c.now.Boot && passed >= 0
+	switch {
 	case c.store.Get(clockKey) == nil:
-	case last.boot != 0 && last.boot == c.now.Boot && passed >= 0:
+	case sameBoot:
 		c.clock.belief.pass(passed)
 		if step := c.now.Wall - last.wall - passed; abs(step) >= leastStep {
 			c.clock.steppedAway = step
@@ -43,7 +50,16 @@ func (c *Core) openClock() error {
 		c.clock.steppedAway = c.now.Wall - last.wall
 	}
 	c.hearClock()
+	c.clock.shifts, c.clock.steppedBack = map[string][]span{}, c.env.Role == Live
+	c.openSpans(last, sameBoot)
 	return nil
+}
+
+// planClock mends what a wrong clock has left.
+func (c *Core) planClock() {
+	c.planBelief()
+	c.planCorrection()
+	c.planRewinds()
 }
 
 // saveClock makes no commit of its own, as an idle agent writes nothing.
@@ -64,7 +80,7 @@ func (c *Core) setTime(now clock.Time) {
 	c.clock.belief.pass(now.Mono.Microseconds() - before.Mono.Microseconds())
 	c.hearClock()
 	if step := now.Offset() - before.Offset(); c.env.Role == Live && (abs(step) >= leastStep || now.Trusted != before.Trusted) {
-		c.clockChanged(step)
+		c.clockChanged(step, before)
 	}
 }
 
@@ -77,10 +93,16 @@ func (c *Core) hearClock() {
 }
 
 // clockChanged follows a step of the wall clock, or its becoming trusted.
-func (c *Core) clockChanged(step int64) {
+func (c *Core) clockChanged(step int64, before clock.Time) {
 	by := (time.Duration(max(-100*365*row.Day, min(step, 100*365*row.Day))) * time.Microsecond).Round(time.Second)
 	c.warn("the wall clock was set", "clock", func() []any { return []any{"by", by, "state", c.clockState()} })
+	c.clock.steppedBack = true // Or it has only now become fit to go back to.
+	c.cutSpan(c.now.Wall-step, (before.Trusted && abs(step) > farStep) || c.inLeap())
+	c.alerts.Stepped(step)
 	c.stir()
+	if c.store.Dirty() {
+		c.commitSoon()
+	}
 }
 
 // clockState says in a word how far the date is believed.

@@ -57,6 +57,7 @@ func (c *Core) Full() bool { return c.store.BufferedBytes() >= maxBufferedBytes 
 // states that follow from it, and only then acknowledges it. A failure is logged,
 // and leaves it all waiting for the next try.
 func (c *Core) Commit() error {
+	c.healthBeforeCommit()
 	c.flushArrivals()
 	if c.env.Role == Peek {
 		return nil

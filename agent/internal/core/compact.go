@@ -42,7 +42,7 @@ func (c *Core) planCompaction() {
 	}
 	if s.compacted >= c.store.Sealed() {
 		c.note(&s.compaction, "compaction", "the log", c.trim())
-	} else if c.Allows(powerpolicy.Compact) && !c.postponed(&s.postponement, Never) {
+	} else if c.Allows(powerpolicy.Compact) && !c.storageAwaitsClock() && !c.postponed(&s.postponement, Never) {
 		c.startWriting(c.compact, func(err error) { c.noteUnlessStopping(&s.compaction, "compaction", "the log", err) })
 	}
 }

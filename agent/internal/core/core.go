@@ -90,6 +90,8 @@ type Core struct {
 	stopping, abandoned bool
 
 	clock    wallClock
+	builtins builtins
+	health   health
 	intake   intake
 	power    power
 	commits  commits
@@ -111,7 +113,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openClock, c.openIntake, c.openOutputs, c.openPower, c.openSources, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
+	for _, open := range []func() error{c.openClock, c.openIntake, c.openOutputs, c.openPower, c.openSources, c.openBuiltins, c.openHealth, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
 		if err := open(); err != nil {
 			return nil, err
 		}
@@ -139,7 +141,8 @@ func (c *Core) Settle() {
 	if !c.watchful() {
 		return
 	}
-	c.planBelief()
+	c.planClock()
+	c.planHealth()
 	c.tickAlerts()
 	c.sparkplug.tick()
 	for _, s := range c.sources {

@@ -236,6 +236,7 @@ func (c *Core) flushArrivals() {
 	for _, s := range c.sources {
 		c.flush(s)
 	}
+	c.recordAlertChanges()
 }
 
 // flush shows the rows gathered at a stream's gate to its alerts and views.

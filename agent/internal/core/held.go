@@ -74,6 +74,9 @@ func (c *Core) restoreHeld(s *source) {
 func (c *Core) addHeld(s *source, key string, m payload.Message, block *payload.Block) *heldBlock {
 	m.Payload = slices.Clone(m.Payload)
 	arrived := c.monoOf(m.Arrival)
+	if !m.ClockTrusted || !c.now.Trusted {
+		arrived = c.now.Mono // The two times may be from different clocks.
+	}
 	h := &heldBlock{
 		key: key, message: m, boot: block.Boot, seq: block.Seq,
 		summary:  row.Summary{Rows: block.Summary.Rows, Cols: slices.Clone(block.Summary.Cols)},

@@ -74,7 +74,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 	c.stir()
 	for _, s := range c.sources {
 		s.held.due = c.now.Mono
-		if !s.isTable() && c.env.Role == Live {
+		if !s.isTable() && !s.builtin() && c.env.Role == Live {
 			c.publishHints(s)
 		}
 	}

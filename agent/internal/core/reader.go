@@ -92,9 +92,10 @@ func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Bat
 	src := r.decoding(v)
 	log := r.core.store.Scan(from, to)
 	defer log.Close()
+	shifts := r.core.shiftsOf(r.source)
 	for scanned := 1; log.Next(); scanned++ {
 		if record := log.Record(); record.Source == v.id {
-			if err := r.decode(src, v, record, log.Position()); err != nil {
+			if err := r.decodeShifted(src, v, record, log.Position(), shifts); err != nil {
 				return fmt.Errorf("%s, log position %d: %w", v.def.Name, log.Position(), err)
 			}
 			for len(r.positions) < src.rows.Len() {

@@ -65,7 +65,7 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 	c.views = slices.DeleteFunc(c.views, dropped)
 	c.sources = slices.DeleteFunc(c.sources, func(s *source) bool {
 		s.views = slices.DeleteFunc(s.views, dropped)
-		if slices.Contains(schema.Streams, s.def) || (s.table != nil && slices.Contains(schema.Tables, s.table.Definition())) {
+		if s.builtin() || slices.Contains(schema.Streams, s.def) || (s.table != nil && slices.Contains(schema.Tables, s.table.Definition())) {
 			return false
 		}
 		c.store.Delete(s.key)

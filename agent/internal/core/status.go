@@ -44,7 +44,7 @@ func (c *Core) Status() *report.Status {
 			status.Tables[s.def.Name] = report.TableStatus{
 				Rows: int64(s.table.Len()), Messages: s.committed.messages, Rejected: s.committed.rejected, LastError: s.problem,
 			}
-		} else {
+		} else if !s.builtin() {
 			status.Streams[s.def.Name] = s.committed.status(s.held.rows, c.sparkplug.waiting(s))
 		}
 	}

@@ -142,7 +142,7 @@ func (c *Core) restart(s *schedule, wall int64) {
 // planUpload starts an upload when a schedule with something to send is due, or files are left from a failed one.
 func (c *Core) planUpload() {
 	u := &c.upstream
-	if u.sink == nil || u.busy || !c.Allows(powerpolicy.Upload) || !c.mayRetry(&u.failure) {
+	if u.sink == nil || u.busy || !c.Allows(powerpolicy.Upload) || !c.mayRetry(&u.failure) || c.uploadAwaitsClock() {
 		return
 	}
 	var due []*schedule
@@ -203,6 +203,7 @@ func (c *Core) Sync(done func(error)) (cancel func(error)) {
 
 func (c *Core) uploaded(err error) {
 	c.upstream.busy = false
+	c.noteSent()
 	c.noteUnlessStopping(&c.upstream.failure, "upload", "files", err)
 }
 
@@ -232,6 +233,7 @@ func (c *Core) export(j *job, due []*schedule, forced bool) error {
 	j.wait(func() bool { return !c.storage.writing })
 	c.storage.writing = true
 	defer func() { c.storage.writing = false }()
+	c.healthBeforeUpload()
 	var failures []error
 	for _, s := range due {
 		began, failedBefore := c.now.Wall, len(failures)
@@ -244,10 +246,13 @@ func (c *Core) export(j *job, due []*schedule, forced bool) error {
 			}
 		}
 		for _, source := range s.sources {
-			failures = appendError(failures, c.exportSource(j, source))
+			if forced || !c.rowsAwaitClock() {
+				failures = appendError(failures, c.exportSource(j, source))
+			}
 		}
 		if len(failures) == failedBefore {
 			c.restart(s, began)
+			c.noteExported(s, began, views)
 		}
 	}
 	return errors.Join(failures...)

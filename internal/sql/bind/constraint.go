@@ -12,6 +12,7 @@ import (
 const maxConstraints = 256
 
 func (b *binder) constraint(e *syntax.CreateConstraint) *catalog.Constraint {
+	b.refuseBuiltin(e.On)
 	entry := b.entry(e.On)
 	stream, isStream := entry.(*catalog.Stream)
 	if !isStream {

@@ -12,6 +12,7 @@ import (
 )
 
 func (b *binder) create(stmt syntax.Stmt, head syntax.Create, kind string) *catalog.Define {
+	b.refuseBuiltin(head.Name)
 	name, old := lookup(b.catalog, head.Name.Text)
 	switch {
 	case head.OrReplace && head.IfNotExists:
@@ -66,6 +67,7 @@ func tableSQL(t *catalog.Table) string {
 }
 
 func (b *binder) drop(e *syntax.Drop) *catalog.Define {
+	b.refuseBuiltin(e.Name)
 	name, old := lookup(b.catalog, e.Name.Text)
 	if old == nil {
 		if !e.IfExists {

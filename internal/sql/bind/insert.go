@@ -49,6 +49,7 @@ func (b *binder) insert(e *syntax.Insert) *catalog.Insert {
 }
 
 func (b *binder) insertTarget(name syntax.Name) *insertion {
+	b.refuseBuiltin(name)
 	switch target := b.entry(name).(type) {
 	case *catalog.Table:
 		return &insertion{Relation: &target.Relation, table: target, defaults: target.Defaults}

@@ -114,7 +114,7 @@ func lookup(c *catalog.Catalog, name string) (string, any) {
 			return declared, entry
 		}
 	}
-	return "", nil
+	return lookupBuiltin(name)
 }
 
 // kindOf returns the word that DROP takes for an entry.
