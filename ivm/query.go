@@ -17,6 +17,7 @@ var ErrMemory = errors.New("the query needs more memory than its limit")
 // Query answers one SELECT. Without ORDER BY, rows keep their input order and
 // groups come in key order; ORDER BY is stable. After an error it gives only that error.
 type Query struct {
+	plan       plan.Node
 	graph      *operator.Graph
 	result     *collector
 	limitBytes int64
@@ -25,9 +26,9 @@ type Query struct {
 
 // NewQuery prepares q. A limitBytes of 0 or less is no limit.
 func NewQuery(q *plan.Query, limitBytes int64) (*Query, error) {
-	query := &Query{result: newCollector(q), limitBytes: limitBytes}
+	query := &Query{plan: rewrite.Query(q.Root), result: newCollector(q), limitBytes: limitBytes}
 	var err error
-	if query.graph, err = operator.New(rewrite.Query(q.Root), operator.Once, query.collect); err != nil {
+	if query.graph, err = operator.New(query.plan, operator.Once, query.collect); err != nil {
 		return nil, err
 	}
 	query.SetPause(func() error { return nil })
@@ -46,6 +47,9 @@ func (q *Query) SetPause(pause func() error) {
 
 // Inputs lists the relations that the query reads, each once.
 func (q *Query) Inputs() []Input { return inputsOf(q.graph) }
+
+// Plan returns the plan as it runs, with its filters as near to the scans as they can be.
+func (q *Query) Plan() plan.Node { return q.plan }
 
 // Advance sets now(). A query that reads a plain view may need it, before the first Push.
 func (q *Query) Advance(now int64) { attempt(&q.err, func() { q.graph.Advance(now) }) }

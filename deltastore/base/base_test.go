@@ -239,3 +239,19 @@ func BenchmarkTenColumns(b *testing.B) {
 		})
 	}
 }
+
+func TestALongBacklogBecomesSeveralFiles(t *testing.T) {
+	tables := open(t, t.TempDir())
+	w := tables.Create("s", numbers, 1, 9)
+	check(t, writeNumbers(w, 1, 2))
+	w.chunks = chunksPerFile
+	check(t, errors.Join(writeNumbers(w, 2, 3), writeNumbers(w, 5, 6))) // position 2 is not split
+	if through := tables.Through("s"); through != 5 {
+		t.Errorf("through %d before the commit", through)
+	}
+	check(t, w.Commit())
+	files := open(t, tables.dir).Files("s")
+	if len(files) != 2 || files[0].Rows != 4 || files[1].From != 5 || files[1].To != 9 || files[1].Rows != 2 {
+		t.Errorf("%+v", files)
+	}
+}

@@ -16,12 +16,17 @@ import (
 //
 // An error is a *ScanError for a row group or a file that is skipped. The consumer may go on.
 func (t *Tables) Scan(stream string, schema row.Schema, needs []bool, from, to uint64) iter.Seq2[*row.Batch, error] {
+	return t.ScanWhere(stream, schema, needs, from, to, nil)
+}
+
+// ScanWhere is Scan, less the files and row groups that filter excludes. filter may be nil.
+func (t *Tables) ScanWhere(stream string, schema row.Schema, needs []bool, from, to uint64, filter *Filter) iter.Seq2[*row.Batch, error] {
 	return func(yield func(*row.Batch, error) bool) {
-		s := scan{tables: t, stream: stream, schema: schema, needs: needs, from: from, to: to, yield: yield}
+		s := scan{tables: t, stream: stream, schema: schema, needs: needs, from: from, to: to, filter: filter, yield: yield}
 		s.group, s.batch = row.NewBatch(schema), row.NewBatch(schema)
 		files := hold(t.folder(stream).within(from, to))
 		defer func() { release(files...) }()
-		for len(files) > 0 && s.readFile(files[0]) {
+		for len(files) > 0 && (s.skipsFile(files[0]) || s.readFile(files[0])) {
 			// A commit that failed may have left a file that the next one overlaps.
 			s.from = files[0].To
 			release(files[0])
@@ -36,6 +41,7 @@ type scan struct {
 	schema   row.Schema
 	needs    []bool
 	from, to uint64
+	filter   *Filter
 	yield    func(*row.Batch, error) bool
 
 	group *row.Batch // the columns of a row group
@@ -52,6 +58,9 @@ func (s *scan) readFile(e *entry) bool {
 	}
 	defer file.close()
 	for group := range file.Groups() {
+		if s.skipsGroup(file, group) {
+			continue
+		}
 		first, end, err := s.wantedRows(file.Reader, group, len(file.stored)-1)
 		if err == nil && first < end {
 			err = s.load(file.Reader, group, file.stored)

@@ -17,9 +17,12 @@ import (
 // groupBytes is the memory of the rows at which they become a row group. A scan holds as much.
 const groupBytes = 384 << 10
 
+// chunksPerFile bounds a footer, which a writer and a scan hold in memory, however long a backlog is.
+const chunksPerFile = 2048
+
 var errFinished = errors.New("the writer was already committed or discarded")
 
-// Writer writes one file. After an error it can only be discarded.
+// Writer writes one file, or commits several in turn if the rows are many. After an error it can only be discarded.
 type Writer struct {
 	tables *Tables
 	stream string
@@ -35,6 +38,7 @@ type Writer struct {
 
 	rows      *row.Batch
 	rowsBytes int
+	chunks    int
 	file      *durable.File // nil until the first row group
 	parquet   *columnar.Writer
 }
@@ -68,6 +72,11 @@ func (w *Writer) write(b *row.Batch, positions []uint64) error {
 	if len(positions) != b.Len() {
 		return fmt.Errorf("%d rows came with %d positions", b.Len(), len(positions))
 	}
+	if w.chunks >= chunksPerFile && w.replaces == nil && positions[0] > w.next && positions[0] < w.about.To {
+		if err := w.startNextFile(positions[0]); err != nil {
+			return err
+		}
+	}
 	stored := &w.rows.Cols[last]
 	for i, position := range positions {
 		if position < w.next || position >= min(w.about.To, math.MaxInt64) {
@@ -85,6 +94,16 @@ func (w *Writer) write(b *row.Batch, positions []uint64) error {
 	if w.rowsBytes += b.Bytes() + 8*b.Len(); w.rowsBytes >= groupBytes {
 		return w.flush()
 	}
+	return nil
+}
+
+func (w *Writer) startNextFile(from uint64) error {
+	rest := noRows(from, w.about.To)
+	w.about.To = from
+	if err := w.commit(); err != nil {
+		return err
+	}
+	w.about, w.file, w.parquet, w.chunks = rest, nil, nil, 0
 	return nil
 }
 
@@ -111,11 +130,11 @@ func (w *Writer) flush() (err error) {
 	}
 	err = w.parquet.WriteGroup(w.rows, nil)
 	w.rows.Truncate(0)
-	w.rowsBytes = 0
+	w.rowsBytes, w.chunks = 0, w.chunks+len(w.schema)
 	return err
 }
 
-// Commit makes the rows durable and visible, all at once. With no rows it makes
+// Commit makes the remaining rows durable and visible, all at once. With no rows it makes
 // no file, and Through stays where it was.
 func (w *Writer) Commit() error {
 	defer w.Discard()

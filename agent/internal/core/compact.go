@@ -68,6 +68,7 @@ func (c *Core) compact(j *job) error {
 		}
 	}
 	c.storage.compacted = to
+	defer c.mergeSmallFiles(j)
 	return c.trim()
 }
 

@@ -15,6 +15,7 @@ import (
 // snapshot is everything that a query reads, as of one moment.
 type snapshot struct {
 	cut     uint64
+	now     int64
 	targets map[*view]contents
 	tables  map[string]iter.Seq[*row.Batch]
 	unseen  *unseenRows
@@ -86,7 +87,7 @@ func (c *Core) readBy(inputs []ivm.Input) (views []*view, sources []*source) {
 }
 
 func (c *Core) snapshot(bound *plan.Query, inputs []ivm.Input) snapshot {
-	seen := snapshot{cut: c.store.Head(), targets: map[*view]contents{}, tables: map[string]iter.Seq[*row.Batch]{}}
+	seen := snapshot{cut: c.store.Head(), now: c.now.Wall, targets: map[*view]contents{}, tables: map[string]iter.Seq[*row.Batch]{}}
 	for _, input := range inputs {
 		if v := c.findView(input.Relation); v != nil {
 			seen.targets[v] = c.targetOf(v)
@@ -130,7 +131,9 @@ func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error 
 	if v := c.findView(input.Relation); v != nil {
 		rows = v.state.Rows()
 	} else if s := findSource(c.sources, input.Relation); rows == nil {
-		return c.newReader(s, s.current(), seen.unseen.needs(input)).read(j, 0, seen.cut, push)
+		r := c.newReader(s, s.current(), seen.unseen.needs(input))
+		r.filter = pruning(j, q, input.Relation, seen.now)
+		return r.read(j, 0, seen.cut, push)
 	}
 	for b := range pausing(j, rows) {
 		if err := push(b); err != nil {

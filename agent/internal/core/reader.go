@@ -6,6 +6,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/table"
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/deltastore/base"
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -26,6 +27,8 @@ type reader struct {
 	onSummary func(*row.Summary)
 	// audits makes it count the bad values in messages that were converted only in part on arrival.
 	audits bool
+	// filter, if set, lets it pass over parts of the base tables.
+	filter *base.Filter
 
 	decodings map[*version]*decoding
 	// positions holds the log position of each row of a batch that came from the log.
@@ -73,7 +76,7 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 	if r.shape.isTable {
 		needs = append(slices.Clone(needs), true)
 	}
-	for b, err := range r.core.tables.Scan(r.source.def.Name, r.shape.baseColumns(), needs, from, to) {
+	for b, err := range r.core.tables.ScanWhere(r.source.def.Name, r.shape.baseColumns(), needs, from, to, r.filter) {
 		if err != nil {
 			return err
 		}

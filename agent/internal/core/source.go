@@ -179,10 +179,8 @@ func (s *source) eachSpan(from, to uint64, visit func(v *version, from, to uint6
 // timeColumnAt names a stream's event time in the definition that was in force at a position.
 func (c *Core) timeColumnAt(stream string, position uint64) string {
 	if s := findSource(c.allSources(), stream); s != nil && !s.isTable() {
-		for _, v := range s.versions {
-			if v.from <= position && position < v.to {
-				return v.def.Columns[v.def.TimeColumn].Name
-			}
+		if v := s.versionAt(position); v != nil {
+			return v.def.Columns[v.def.TimeColumn].Name
 		}
 	}
 	return ""

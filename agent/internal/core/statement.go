@@ -130,6 +130,11 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 	if err != nil {
 		return nil, err
 	}
+	pruned, err := c.explainPruning(j, command.Query)
+	if err != nil {
+		return nil, err
+	}
+	lines = append(lines, pruned...)
 	if def := command.View; def != nil {
 		v, when := c.findView(def.Name), "when a query or an upload needs it"
 		if def.Refresh != nil {

@@ -42,13 +42,15 @@ func (c *Core) openTables() error {
 
 func (c *Core) recoverTable(s *source, def *catalog.Table) error {
 	cut := c.restoreTable(s, def)
-	err := c.newReader(s, s.current(), allColumns(def.Columns)).read(nil, cut, c.store.Head(), func(changes *row.Batch) error {
-		s.table.Apply(changes)
-		s.changed = true
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("recover table %s: %w", def.Name, err)
+	for _, span := range c.changesAfter(s, cut) {
+		err := c.newReader(s, s.current(), allColumns(def.Columns)).read(nil, span[0], span[1], func(changes *row.Batch) error {
+			s.table.Apply(changes)
+			s.changed = true
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("recover table %s: %w", def.Name, err)
+		}
 	}
 	return nil
 }
@@ -169,6 +171,9 @@ func (c *Core) changeTable(s *source, changes *row.Batch) {
 
 // recordRows appends typed rows to the log.
 func (c *Core) recordRows(s *source, rows *row.Batch) {
+	if s.isTable() {
+		defer c.noteTableChange(s, c.store.Head())
+	}
 	var stored []byte
 	for i := range rows.Len() {
 		if stored = table.AppendRow(stored, rows, i); len(stored) >= maxRowsRecordBytes || i == rows.Len()-1 {

@@ -66,8 +66,10 @@ func (b *binder) explain(e *syntax.Explain) *catalog.Explain {
 		b.failHint(e.Stmt, "EXPLAIN takes a SELECT or the name of a view", "EXPLAIN of %s is not supported", statementName(e.Stmt))
 	}
 	if name.Text == "" {
+		once := newBinder(b.catalog, b.source)
+		once.now = b.now
 		b.now, b.declared, b.own = nil, map[string]*declaration{}, &declaration{scratch: true}
-		return &catalog.Explain{Plan: b.viewPlan(&syntax.CreateView{Query: q})}
+		return &catalog.Explain{Plan: b.viewPlan(&syntax.CreateView{Query: q}), Query: once.query(q)}
 	}
 	if view, ok := b.entry(name).(*catalog.View); ok {
 		return &catalog.Explain{Plan: view.Plan, View: view}

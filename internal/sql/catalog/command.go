@@ -41,6 +41,8 @@ type Delete struct {
 type Explain struct {
 	Plan plan.Node
 	View *View
+	// Query is set for a SELECT, and is how it would run at once.
+	Query *plan.Query
 }
 
 // Define is a CREATE or DROP. Catalog is the new schema, and shares with the old
