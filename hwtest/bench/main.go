@@ -2,11 +2,12 @@
 
 // Command bench measures the built binary, and prints each figure beside its target.
 //
-// Its arguments name the scenarios to run; with none, it runs them all. It exits 1 if a target
+// Its arguments, after any flags, name the scenarios to run; with none, it runs them all. It exits 1 if a target
 // is missed or an answer is wrong. A scenario is a file, and a line in the list below.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -27,6 +28,7 @@ var scenarios = []scenario{
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
+	{"history", "restarting after 90 days offline, then draining 50,000,000 rows", benchHistory},
 	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
 	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
@@ -38,7 +40,8 @@ var scenarios = []scenario{
 }
 
 func main() {
-	chosen := choose(os.Args[1:])
+	flag.Parse()
+	chosen := choose(flag.Args())
 	load, _ := os.ReadFile("/proc/loadavg")
 	fmt.Printf("%s, %d cores, load average %.4s\n", runtime.GOARCH, runtime.NumCPU(), load)
 	var faults []string
