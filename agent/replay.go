@@ -104,7 +104,7 @@ func (s *setup) runReplay(ctx context.Context, driver *replay.Driver, feed *repl
 	if s.config.Upstream.URL != "" {
 		if !driver.Core.Allows(powerpolicy.Upload) {
 			s.log.Warn("nothing is synced, as the power tier allows no upload")
-		} else if err := driver.Sync(ctx); err != nil {
+		} else if err := driver.SyncWithinBudget(ctx); err != nil {
 			return fmt.Errorf("sync: %w", err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/sql"
 )
 
@@ -41,6 +42,7 @@ func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*c
 	}
 	var c *core.Core
 	if err == nil {
+		env.Hardware = config.Hardware("/")
 		env.Config, env.Catalog, env.Store, env.Log = s.config, s.catalog, store, s.log
 		c, err = core.New(env, now)
 	}

@@ -54,6 +54,7 @@ type Config struct {
 		// URL is "", a directory's path, or an http, https or s3 URL.
 		URL      string
 		Interval time.Duration
+		Budget   Budget
 		Builtin  bool
 	}
 	// Health.Interval is 0 if no timer is asked for.

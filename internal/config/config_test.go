@@ -153,12 +153,12 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	inTree(t, map[string]string{"c.toml": "memory.cache = 0\nupstream.budget = '30MB/month'\nhooks.tier = ['a', 'b']"})
+	inTree(t, map[string]string{"c.toml": "memory.cache = 0\nmemory.state = '1MB'\nhooks.tier = ['a', 'b']"})
 	c := mustLoad(t, Sources{File: "c.toml", Environ: []string{
 		"CROCOEDGE_OUTPUTS_MY_CLOUD_URL=https://h/x", "CROCOEDGE_MQTT_BROKR=x", "CROCOEDGE_TEST_DATA=x", "HOME=/",
 	}})
 	same(t, strings.Join(c.Warnings, "\n"), `c.toml:1:1: memory.cache has no effect yet
-c.toml:2:1: upstream.budget has no effect yet
+c.toml:2:1: memory.state has no effect yet
 c.toml:3:1: hooks.tier has no effect yet
 unknown variable "CROCOEDGE_MQTT_BROKR" is ignored; did you mean "CROCOEDGE_MQTT_BROKER"?`)
 }

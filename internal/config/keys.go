@@ -55,6 +55,7 @@ func keysOf(c *Config) []key {
 		{name: "power.busy_above", initial: "85", set: percent(&c.Power.BusyAbove)},
 		{name: "power.busy_wait", initial: "30s", set: duration(&c.Power.BusyWait, 0)},
 		{name: "upstream.url", set: upstream(&c.Upstream.URL)},
+		{name: "upstream.budget", set: budget(&c.Upstream.Budget)},
 		{name: "upstream.interval", initial: "1h", set: duration(&c.Upstream.Interval, time.Millisecond)},
 		{name: "upstream.builtin", initial: "false", set: boolean(&c.Upstream.Builtin)},
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
@@ -73,7 +74,6 @@ func idleKeys() (keys []key) {
 	add(choice(new(string), "drop_oldest", "block"), "store.", "when_full")
 	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")
 	add(list(new([]string)), "hooks.", "modem_on", "modem_off", "tier", "sleep", "shutdown")
-	add(budget, "upstream.", "budget")
 	add(text(new(string)), "upstream.", "endpoint", "region",
 		"access_key", "access_key_file", "secret_key", "secret_key_file", "token", "token_file")
 	add(listen, "http.", "listen")

@@ -207,18 +207,3 @@ func size(to *int64, least, most int64) setter {
 		return nil
 	}
 }
-
-func budget(s setting) *Error {
-	word := strings.ToLower(s.word())
-	if word == "" || word == "none" {
-		return nil
-	}
-	amount, period, _ := strings.Cut(word, "/")
-	period = strings.TrimSpace(period)
-	_, badAmount := parseSize(strings.TrimSpace(amount))
-	length, _ := parseDuration(period)
-	if badAmount != nil || length == 0 && !slices.Contains([]string{"hour", "day", "week", "month", "year"}, period) {
-		return s.fault(`write it like "30MB/month"`, "%.40q is not a budget", s.word())
-	}
-	return nil
-}

@@ -129,6 +129,17 @@ type Upstream struct {
 	Uploads    int64  `json:"uploads"`
 	LastError  string `json:"last_error"`
 	WaitingFor string `json:"waiting_for"`
+	// Budget is nil unless upstream.budget is set.
+	Budget *Budget `json:"budget,omitempty"`
+}
+
+// Budget is the state of upstream.budget in its present period.
+type Budget struct {
+	Bytes     int64 `json:"bytes"`
+	UsedBytes int64 `json:"used_bytes"`
+	// AllowedBytes is the part of Bytes that may have been used by now.
+	AllowedBytes int64     `json:"allowed_bytes"`
+	PeriodEnds   time.Time `json:"period_ends"`
 }
 
 // Store is the state of the data directory.

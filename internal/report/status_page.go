@@ -59,6 +59,9 @@ func (p page) upstream(u Upstream) {
 	} else {
 		p.field("Upstream", u.URL, byteSize(u.PendingBytes)+" pending", byteSize(u.SentBytes)+" sent in "+plural(u.Uploads, "file"))
 	}
+	if b := u.Budget; b != nil {
+		p.note("budget", byteSize(b.UsedBytes)+" used of "+byteSize(b.AllowedBytes)+" allowed so far, and "+byteSize(b.Bytes)+" a period")
+	}
 	p.note("waiting for", u.WaitingFor)
 	p.note("error", u.LastError)
 }

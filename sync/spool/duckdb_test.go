@@ -36,7 +36,7 @@ func upload(t *testing.T, s *Spool, relation string) string {
 	dir := t.TempDir()
 	to, err := sink.Open(sink.Config{URL: dir})
 	check(t, err)
-	check(t, s.Send(t.Context(), to, nil))
+	check(t, sendAll(t.Context(), s, to, nil))
 	return fmt.Sprintf("read_parquet('%s/%s/**/*.parquet', union_by_name = true)", dir, relation)
 }
 
@@ -63,7 +63,7 @@ func TestDuckDBReadsEveryType(t *testing.T) {
 	var rows [][]row.Value
 	for lot := range uint64(60) {
 		b := sample.Batch(r, sample.EveryType, []int{1, 9, 300, 2500}[lot%4]+int(lot/59)*30000)
-		check(t, s.StageStream("s", sample.EveryType, 0, lot, lot+1, stream(b)))
+		check(t, stageStream(s, "s", sample.EveryType, 0, lot, lot+1, stream(b)))
 		rows = append(rows, sample.Rows(b)...)
 	}
 	table := upload(t, s, "s")
@@ -155,7 +155,7 @@ func TestOpenSmartHomeIsSmall(t *testing.T) {
 		for _, r := range readings {
 			b.AppendRow(r, 1)
 		}
-		check(t, s.StageStream("s", schema, 0, 0, 1, stream(b)))
+		check(t, stageStream(s, "s", schema, 0, 0, 1, stream(b)))
 		files, size := s.Pending()
 		perReading := float64(size) / float64(b.Len())
 		if t.Logf("in %s order: %d files, %.2f bytes a reading", order, files, perReading); files > 91 || order == "time" && perReading > 3.5 {

@@ -11,6 +11,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/sync/sink"
 )
 
 // numbered is the schema of rows that can be told apart by n.
@@ -80,9 +81,27 @@ func (b bucket) put(name string, body io.Reader) (err error) {
 	return err
 }
 
+func stageStream(s *Spool, name string, schema row.Schema, timeColumn int, from, to uint64, rows iter.Seq2[*row.Batch, error]) error {
+	_, err := s.StageStream(name, schema, timeColumn, Piece{From: from, To: to}, rows)
+	return err
+}
+
+func sendAll(ctx context.Context, s *Spool, to sink.Sink, sent func(bytes int64)) error {
+	for _, f := range s.Queue() {
+		size, err := s.Put(ctx, to, f.Name)
+		if err != nil {
+			return err
+		}
+		if sent != nil {
+			sent(size)
+		}
+	}
+	return nil
+}
+
 func drain(t testing.TB, s *Spool) bucket {
 	b := bucket{}
-	check(t, s.Send(t.Context(), sinkFunc(b.put), nil))
+	check(t, sendAll(t.Context(), s, sinkFunc(b.put), nil))
 	return b
 }
 

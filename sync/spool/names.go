@@ -18,6 +18,7 @@ const NullDay int64 = math.MinInt64
 const (
 	firstDay, lastDay = -719162, 2932896
 	levelSeparator    = "+"
+	extension         = ".parquet"
 	maxWordBytes      = 64
 )
 
@@ -40,6 +41,29 @@ func dayLevel(day int64) string {
 	}
 	return "dt=" + time.Unix(day*(row.Day/row.Second), 0).UTC().Format(time.DateOnly) + levelSeparator
 }
+
+// dayOfName is the inverse of dayLevel. It returns the rest of the name too.
+func dayOfName(name string) (day int64, rest string, daily bool) {
+	level, rest, daily := strings.Cut(name, levelSeparator)
+	if !daily {
+		return NullDay, name, false
+	}
+	date, err := time.Parse("dt="+time.DateOnly, level)
+	if err != nil {
+		return NullDay, rest, true
+	}
+	return date.Unix() / (row.Day / row.Second), rest, true
+}
+
+// fromOfName returns the first log position of a stream's file.
+func fromOfName(name string) uint64 {
+	words := strings.Split(name, "-")
+	from, _ := strconv.ParseUint(words[max(0, len(words)-3)], 10, 64)
+	return from
+}
+
+// Prefix starts the name of each file of a gateway's store.
+func Prefix(gateway, storeID string) string { return safeWord(gateway) + "-" + safeWord(storeID) }
 
 // safeWord makes text fit to start a file's name. Spark and Arrow pass over
 // names that start with a dot or an underscore.
@@ -75,6 +99,7 @@ type lot struct {
 	view     bool
 	to       uint64 // 0 for a view
 	relation string // its folder upstream
+	summed   bool   // it has a list of checksums
 	files    int    // still on disk
 }
 
@@ -104,15 +129,17 @@ func (l *lot) list(dir string) ([]*file, error) {
 		return nil, err
 	}
 	var files []*file
+	sums, summed := readSums(dir)
+	l.summed = summed
 	for _, entry := range entries {
-		if !entry.Type().IsRegular() || !strings.HasSuffix(entry.Name(), ".parquet") {
+		if !entry.Type().IsRegular() || !strings.HasSuffix(entry.Name(), extension) {
 			continue
 		}
 		info, err := entry.Info()
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, &file{lot: l, name: entry.Name(), size: info.Size()})
+		files = append(files, &file{lot: l, name: entry.Name(), size: info.Size(), rank: l.number, sum: sums[entry.Name()]})
 	}
 	return files, nil
 }

@@ -1,11 +1,8 @@
 package spool
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
@@ -17,9 +14,6 @@ const (
 	maxBufferBytes = 1 << 20
 	// An unfinished file costs only its footer so far: no descriptor and no buffer.
 	maxUnfinishedFiles = 128
-	maxFooterBytes     = 1 << 20
-	// maxFileBytes ends a stream's file, so that a put that is cut off wastes little.
-	maxFileBytes = 4 << 20
 	// vectorBytes is the memory of a buffer's column before it has any values.
 	vectorBytes = 160
 )
@@ -27,20 +21,17 @@ const (
 // splitter sorts rows into files by day, in bounded memory. When its buffers are
 // full, the largest becomes a row group of its day's file.
 type splitter struct {
-	spool      *Spool
-	dir        string
+	*draft
 	schema     row.Schema
 	timeColumn int
-	// suffix tells a stream's files apart. It is nil for a view, whose day must stay in one file.
-	suffix func(part int) string
-	// only lists the days to write, in order. If it is nil, all are written.
-	only []int64
+	// name is that of each file, after its day.
+	name string
+	// wants says whether a day's rows are to be written.
+	wants func(day int64) bool
 
 	buffers     map[int64]*buffer
 	bufferBytes int
 	outputs     map[int64]*output
-	parts       int
-	flushes     int
 
 	picks []int32
 	order seriesOrder
@@ -52,12 +43,11 @@ type buffer struct {
 }
 
 type output struct {
-	path      appendingFile
-	parquet   *columnar.Writer
-	lastFlush int
+	file    *appendingFile
+	parquet *columnar.Writer
 }
 
-func (s *Spool) newSplitter(dir string, schema row.Schema, timeColumn int) (*splitter, error) {
+func (d *draft) newSplitter(name string, schema row.Schema, timeColumn int) (*splitter, error) {
 	if timeColumn < -1 || timeColumn >= len(schema) {
 		return nil, fmt.Errorf("there is no column %d to partition by", timeColumn)
 	}
@@ -66,12 +56,15 @@ func (s *Spool) newSplitter(dir string, schema row.Schema, timeColumn int) (*spl
 			return nil, fmt.Errorf("cannot partition by %q, which is %s", c.Name, c.Type)
 		}
 	}
-	return &splitter{spool: s, dir: dir, schema: schema, timeColumn: timeColumn, buffers: map[int64]*buffer{}, outputs: map[int64]*output{}}, nil
+	return &splitter{draft: d, name: name, schema: schema, timeColumn: timeColumn, buffers: map[int64]*buffer{}, outputs: map[int64]*output{}}, nil
 }
 
 // keepOnly gives each of days a file, and drops the rows of other days.
 func (s *splitter) keepOnly(days []int64) {
-	s.only = days
+	s.wants = func(day int64) bool {
+		_, listed := slices.BinarySearch(days, day)
+		return listed
+	}
 	for _, day := range days {
 		s.output(day)
 	}
@@ -97,7 +90,7 @@ func (s *splitter) add(b *row.Batch) error {
 		for end < b.Len() && s.dayOf(b, end) == day {
 			end++
 		}
-		if _, listed := slices.BinarySearch(s.only, day); listed || s.only == nil {
+		if s.wants(day) {
 			if err := s.addRun(day, b, first, end); err != nil {
 				return err
 			}
@@ -175,8 +168,7 @@ func (s *splitter) flush(day int64) error {
 	if err := out.parquet.WriteGroup(buf.rows, s.order.of(buf.rows, s.timeColumn)); err != nil {
 		return err
 	}
-	s.flushes++
-	out.lastFlush = s.flushes
+	out.file.rows += int64(buf.rows.Len())
 	s.bufferBytes -= buf.bytes
 	if len(s.buffers) == 1 {
 		// A busy day keeps its memory. If many did, that would be beyond the bound.
@@ -185,54 +177,20 @@ func (s *splitter) flush(day int64) error {
 	} else {
 		maps.DeleteFunc(s.buffers, func(d int64, b *buffer) bool { return d == day || b.bytes == 0 })
 	}
-	if s.suffix == nil {
-		return nil
-	}
-	return s.limitFiles(day)
-}
-
-// limitFiles finishes day's file if it is large, and the idlest files if there are too many.
-func (s *splitter) limitFiles(day int64) (err error) {
-	if s.outputs[day].parquet.Size() >= maxFileBytes {
-		err = s.finish(day)
-	}
-	for err == nil && (len(s.outputs) > maxUnfinishedFiles || s.footerBytes() > maxFooterBytes) {
-		err = s.finish(greatest(s.outputs, func(o *output) int { return -o.lastFlush }))
-	}
-	return err
-}
-
-func (s *splitter) footerBytes() (total int) {
-	for _, out := range s.outputs {
-		total += out.parquet.FooterBytes()
-	}
-	return total
+	return s.checkSize()
 }
 
 // output returns day's unfinished file, starting one if needed.
 func (s *splitter) output(day int64) *output {
 	if s.outputs[day] == nil {
-		name := s.spool.prefix
+		name := s.name
 		if s.timeColumn >= 0 {
 			name = dayLevel(day) + name
 		}
-		if s.suffix != nil {
-			name += s.suffix(s.parts)
-			s.parts++
-		}
-		path := appendingFile(filepath.Join(s.dir, name+".parquet"))
-		s.outputs[day] = &output{path: path, parquet: columnar.NewWriter(path, s.schema, s.spool.options)}
+		file := s.create(name + extension)
+		s.outputs[day] = &output{file: file, parquet: columnar.NewWriter(file, s.schema, s.options)}
 	}
 	return s.outputs[day]
-}
-
-func (s *splitter) finish(day int64) error {
-	out := s.outputs[day]
-	delete(s.outputs, day)
-	if err := out.parquet.Close(); err != nil {
-		return err
-	}
-	return out.path.use((*os.File).Sync)
 }
 
 func (s *splitter) close() error {
@@ -243,29 +201,10 @@ func (s *splitter) close() error {
 			}
 		}
 	}
-	for day := range s.outputs {
-		if err := s.finish(day); err != nil {
+	for _, out := range s.outputs {
+		if err := out.parquet.Close(); err != nil {
 			return err
 		}
 	}
-	return nil
-}
-
-// appendingFile is the path of a file that is open only during each write.
-type appendingFile string
-
-func (f appendingFile) Write(p []byte) (n int, err error) {
-	err = f.use(func(file *os.File) (err error) {
-		n, err = file.Write(p)
-		return err
-	})
-	return n, err
-}
-
-func (f appendingFile) use(do func(*os.File) error) error {
-	file, err := os.OpenFile(string(f), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	return errors.Join(do(file), file.Close())
+	return s.checkSize()
 }

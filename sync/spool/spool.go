@@ -3,13 +3,14 @@
 //
 // Files are staged in lots, and a lot appears whole or not at all. A file is
 // deleted only after its put has succeeded, and every try has the same name and
-// content. A view's file upstream is never replaced by an older one. Send may run
+// rows. A view's file upstream is never replaced by an older one. Put may run
 // beside everything else; the rest is for one goroutine at a time.
 //
 // # Format 1
 //
-//	v1/<number>.stream.<to>.<relation>/dt=<day>+<gateway>-<store>-<from>-<to>-<part>.parquet
+//	v1/<number>.stream.<to>.<relation>/dt=<day>+<gateway>-<store>-<from>-<to>-<tag>.parquet
 //	v1/<number>.view.0.<relation>/[dt=<day>+]<gateway>-<store>.parquet
+//	v1/<lot>/sums
 //	v1/<number>.tmp/
 //
 // Each folder is a lot, and numbers rise in the order of staging; the last kind is
@@ -17,6 +18,9 @@
 // upstream is <relation>/ and its name here, with a slash for the plus sign. If
 // two lots have the same file, the later one counts. A folder v2 or above beside
 // v1 is a newer format, and is refused. Other names are left alone.
+//
+// sums has a line for each file: its CRC-32 in hex, its rows, and its name. A lot
+// may lack sums, and then only the ends of its files can be checked.
 package spool
 
 import (
@@ -58,6 +62,10 @@ type file struct {
 	lot  *lot
 	name string // in the lot's folder
 	size int64
+	// rank is its place in the queue, which a newer file of its name inherits.
+	rank uint64
+	// sum is nil if it is not known.
+	sum *sum
 }
 
 func (f *file) upstreamName() string {
@@ -68,7 +76,7 @@ func (f *file) upstreamName() string {
 func Open(dir, gateway, storeID string) (*Spool, error) {
 	s := &Spool{
 		dir:     filepath.Join(dir, "v"+strconv.Itoa(formatVersion)),
-		prefix:  safeWord(gateway) + "-" + safeWord(storeID),
+		prefix:  Prefix(gateway, storeID),
 		options: columnar.Options{Constants: []columnar.Constant{{Name: "_gateway", Text: gateway}, {Name: "_store", Text: storeID}}},
 		waiting: map[string]*file{},
 	}
@@ -121,7 +129,7 @@ func (s *Spool) load() error {
 			return err
 		}
 		if len(files) == 0 {
-			_ = os.Remove(s.folder(l))
+			_ = os.RemoveAll(s.folder(l))
 		}
 		s.admit(files)
 		s.lastLot = l.number
@@ -152,6 +160,19 @@ func (s *Spool) Staged(name string) uint64 {
 	return to
 }
 
+// Unsent returns the least log position among the stream's waiting files, if it has any.
+func (s *Spool) Unsent(name string) (from uint64, found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	relation := relationFolder(name)
+	for _, f := range s.waiting {
+		if !f.lot.view && strings.EqualFold(f.lot.relation, relation) && (!found || fromOfName(f.name) < from) {
+			from, found = fromOfName(f.name), true
+		}
+	}
+	return from, found
+}
+
 // admit makes a lot's files wait, in place of any with the same names.
 func (s *Spool) admit(files []*file) {
 	s.mu.Lock()
@@ -159,6 +180,7 @@ func (s *Spool) admit(files []*file) {
 	for _, f := range files {
 		name := f.upstreamName()
 		if old := s.waiting[name]; old != nil {
+			f.rank = old.rank
 			s.retire(old)
 		}
 		s.waiting[name] = f
@@ -166,7 +188,7 @@ func (s *Spool) admit(files []*file) {
 		s.pendingFiles.Add(1)
 		s.pendingBytes.Add(f.size)
 	}
-	_ = s.purge() // Send tries again, and reports a failure
+	_ = s.purge() // Put tries again, and reports a failure
 }
 
 // retire ends a file's wait. The caller holds s.mu.
@@ -190,7 +212,7 @@ func (s *Spool) purge() error {
 			return err
 		}
 		if f.lot.files--; f.lot.files == 0 {
-			_ = os.Remove(s.folder(f.lot)) // or else Open will
+			_ = os.RemoveAll(s.folder(f.lot)) // or else Open will
 		}
 	}
 	s.spent = nil

@@ -18,16 +18,16 @@ import (
 func TestLayout(t *testing.T) {
 	s, err := Open(t.TempDir(), "../pump 3+é", "9f")
 	check(t, err)
-	check(t, s.StageStream("Temp é", numbered, 0, 5, 9, stream(rowsOn(0, 1, -1, NullDay, 1, 4e6))))
-	check(t, s.StageStream("idle", numbered, 0, 5, 9, stream()))
+	check(t, stageStream(s, "Temp é", numbered, 0, 5, 9, stream(rowsOn(0, 1, -1, NullDay, 1, 4e6))))
+	check(t, stageStream(s, "idle", numbered, 0, 5, 9, stream()))
 	weighted := rowsOn(0, 0, 1, 0)
 	weighted.Weights = []int64{2, 1, 0}
 	check(t, s.StageView("v", numbered, 0, []int64{2, 0, 2, NullDay}, view(weighted)))
 	check(t, s.StageView("../a=*", numbered, -1, nil, view(weighted)))
 	want := map[string][]int64{
 		"Temp é/dt=__HIVE_DEFAULT_PARTITION__/pump_3__-9f-5-9-0.parquet": {2, 4},
-		"Temp é/dt=1969-12-31/pump_3__-9f-5-9-1.parquet":                 {1},
-		"Temp é/dt=1970-01-02/pump_3__-9f-5-9-2.parquet":                 {0, 3},
+		"Temp é/dt=1969-12-31/pump_3__-9f-5-9-0.parquet":                 {1},
+		"Temp é/dt=1970-01-02/pump_3__-9f-5-9-0.parquet":                 {0, 3},
 		"v/dt=1970-01-01/pump_3__-9f.parquet":                            {0, 0},
 		"v/dt=1970-01-03/pump_3__-9f.parquet":                            nil,
 		"v/dt=__HIVE_DEFAULT_PARTITION__/pump_3__-9f.parquet":            nil,
@@ -50,14 +50,14 @@ func TestEachRowReachesItsDay(t *testing.T) {
 		"live":           {70000, 2, func(i int) int64 { return int64(i / 50000) }},
 		"backfill":       {286000, 90, func(i int) int64 { return int64(i % 7730 / 86) }},
 		"many days":      {90000, 200, func(i int) int64 { return int64(i / 450) }},
-		"scattered days": {60000, 400, func(int) int64 { return r.Int64N(140) }},
+		"scattered days": {60000, 140, func(int) int64 { return r.Int64N(140) }},
 	} {
 		days := make([]int64, c.rows)
 		for i := range days {
 			days[i] = c.day(i)
 		}
 		s := open(t, t.TempDir())
-		check(t, s.StageStream("s", numbered, 0, 0, 1, stream(rowsOn(0, days...))))
+		check(t, stageStream(s, "s", numbered, 0, 0, 1, stream(rowsOn(0, days...))))
 		files, seen := drain(t, s).numbers(t), make([]int, c.rows)
 		for file, numbers := range files {
 			day := days[numbers[0]]
@@ -99,13 +99,13 @@ func TestAViewOfManyDaysHasOneFileADay(t *testing.T) {
 func TestALotIsWholeOrAbsent(t *testing.T) {
 	dir, crashed := t.TempDir(), t.TempDir()
 	s := open(t, dir)
-	check(t, s.StageStream("s", numbered, 0, 0, 10, stream(rowsOn(0, 1))))
-	wantError(t, s.StageStream("s", numbered, 0, 10, 20, func(yield func(*row.Batch, error) bool) {
+	check(t, stageStream(s, "s", numbered, 0, 0, 10, stream(rowsOn(0, 1))))
+	wantError(t, stageStream(s, "s", numbered, 0, 10, 20, func(yield func(*row.Batch, error) bool) {
 		yield(rowsOn(1, make([]int64, 50000)...), nil)
 		check(t, os.CopyFS(crashed, os.DirFS(dir)))
 		yield(nil, errors.New("bad card"))
 	}), "bad card")
-	if names, _ := filepath.Glob(crashed + "/v1/*/*"); len(names) != 2 {
+	if names, _ := filepath.Glob(crashed + "/v1/*/*"); len(names) != 3 {
 		t.Fatalf("the crash left %v", names)
 	}
 	for _, s := range []*Spool{s, open(t, crashed)} {
@@ -120,10 +120,10 @@ func TestRefusals(t *testing.T) {
 	dir, retraction := t.TempDir(), rowsOn(0, 1)
 	retraction.Weights[0] = -1
 	s := open(t, dir)
-	check(t, s.StageStream("s", numbered, 0, 0, 10, stream(rowsOn(0, 1))))
-	wantError(t, s.StageStream("s", numbered, 0, 0, 20, stream()), "already staged up to 10")
-	wantError(t, s.StageStream("s", numbered, 1, 10, 20, stream()), "which is BIGINT")
-	wantError(t, s.StageStream("s", numbered, 2, 10, 20, stream()), "no column 2")
+	check(t, stageStream(s, "s", numbered, 0, 0, 10, stream(rowsOn(0, 1))))
+	wantError(t, stageStream(s, "s", numbered, 0, 0, 20, stream()), "already staged up to 10")
+	wantError(t, stageStream(s, "s", numbered, 1, 10, 20, stream()), "which is BIGINT")
+	wantError(t, stageStream(s, "s", numbered, 2, 10, 20, stream()), "no column 2")
 	wantError(t, s.StageView("v", sample.Sensors, -1, nil, view(rowsOn(0, 1))), "2 columns instead of 10")
 	wantError(t, s.StageView("v", numbered, -1, nil, view(retraction)), "weight -1")
 	check(t, os.Mkdir(filepath.Join(dir, "v2"), 0o755))
@@ -142,7 +142,7 @@ func TestStagingMemoryIsBounded(t *testing.T) {
 	for _, step := range []int64{row.Second / 10, 4 * row.Minute} {
 		batches, s := sample.Readings(60, step), open(t, t.TempDir())
 		before, peak := liveBytes(), int64(0)
-		check(t, s.StageStream("s", sample.Sensors, 0, 0, 1, func(yield func(*row.Batch, error) bool) {
+		check(t, stageStream(s, "s", sample.Sensors, 0, 0, 1, func(yield func(*row.Batch, error) bool) {
 			for i, b := range batches {
 				if yield(b, nil); i%5 == 0 {
 					peak = max(peak, liveBytes()-before)
@@ -163,7 +163,7 @@ func BenchmarkStageTenColumns(b *testing.B) {
 	s := open(b, b.TempDir())
 	for b.Loop() {
 		from := s.Staged("s")
-		check(b, s.StageStream("s", sample.Sensors, 0, from, from+1, stream(batches...)))
+		check(b, stageStream(s, "s", sample.Sensors, 0, from, from+1, stream(batches...)))
 	}
 	_, bytes := s.Pending()
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")

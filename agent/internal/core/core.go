@@ -34,7 +34,7 @@ type Role uint8
 const (
 	// Live does everything.
 	Live Role = iota
-	// Replay commits, checkpoints and uploads only when told to.
+	// Replay commits and checkpoints only when told to, and uploads as it goes only if the settings ask for that.
 	Replay
 	// Visit only answers requests. No timer runs, and alerts are left as they are.
 	Visit
@@ -54,6 +54,8 @@ type Env struct {
 	Log   *slog.Logger
 	// Sink is open on Config.Upstream, or nil if there is none.
 	Sink sink.Sink
+	// Hardware identifies the machine, if anything does.
+	Hardware []string
 	// Load reads the CPU's headroom. If it is nil, work never waits for the CPU.
 	Load func() powerpolicy.Load
 	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.
@@ -110,7 +112,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.tables, err = base.Open(filepath.Join(env.Config.Data, "base")); err != nil {
 		return nil, fmt.Errorf("open base tables: %w", err)
 	}
-	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.store.ID()); err != nil {
+	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.openIdentity()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
 	for _, open := range []func() error{c.openClock, c.openIntake, c.openOutputs, c.openPower, c.openSources, c.openBuiltins, c.openHealth, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
@@ -160,8 +162,8 @@ func (c *Core) Settle() {
 		c.wakeAt(j.wakeAt)
 	}
 	c.planCompaction()
+	c.planUpload()
 	if c.env.Role == Live {
-		c.planUpload()
 		c.planCheckpoint()
 		c.wakeAt(c.commits.due)
 	}

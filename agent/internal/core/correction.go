@@ -129,9 +129,6 @@ func (c *Core) uploadAwaitsClock() bool {
 	return c.awaitsClock() && !c.reached(time.Duration(c.clock.provisional.since)*time.Microsecond+uploadPatience)
 }
 
-// rowsAwaitClock keeps a stream's rows out of upstream files for as long as earlier files cannot be sent either.
-func (c *Core) rowsAwaitClock() bool { return c.upstream.failure.count > 0 && c.storageAwaitsClock() }
-
 // planCorrection turns the spans into shifts once the clock is believed, at a moment when no work is half way through the rows.
 func (c *Core) planCorrection() {
 	p := &c.clock.provisional

@@ -4,49 +4,36 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
-var errEnough = errors.New("no more rows are wanted")
+// takeWriting waits for the right to write files, and returns the function that gives it up.
+func (c *Core) takeWriting(j *job) (release func()) {
+	j.wait(func() bool { return !c.storage.writing })
+	c.storage.writing = true
+	return func() { c.storage.writing = false }
+}
 
-// exportSource turns the rows that no upstream file has yet into files in the spool.
-func (c *Core) exportSource(j *job, s *source) error {
-	if !s.unexported() {
-		return nil
-	}
-	// Only committed rows may leave: after a crash the others come again, at new positions.
-	if err := c.Commit(); err != nil {
-		return err
-	}
-	if s.isTable() {
-		return c.exportTable(j, s)
-	}
-	head, atHead := c.store.Head(), s.counts
-	err := s.eachSpan(uint64(s.counts.exportedThrough), head, func(v *version, from, to uint64) error {
-		r := c.wholeReader(s, v)
-		rows := func(yield func(*row.Batch, error) bool) {
-			err := r.read(j, from, to, func(b *row.Batch) error {
-				if !yield(b, nil) {
-					return errEnough
-				}
-				return j.err()
-			})
-			if err != nil && !errors.Is(err, errEnough) {
-				yield(nil, err)
-			}
+// exportViews puts the changes to a schedule's views and tables in the spool.
+func (c *Core) exportViews(j *job, s *schedule, forced bool) error {
+	defer c.takeWriting(j)()
+	views := slices.DeleteFunc(slices.Clone(s.views), func(v *view) bool { return !c.unexported(v) || (!forced && !c.Allows(v.work())) })
+	// Whatever fails here is tried again, and reported, for each view alone.
+	_ = c.refreshTogether(j, slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.family == nil }))
+	var failures []error
+	for _, v := range views {
+		if j.err() == nil {
+			failures = append(failures, c.exportView(j, v))
 		}
-		if err := c.spool.StageStream(s.def.Name, v.def.Columns, v.def.TimeColumn, from, to, rows); err != nil {
-			return err
-		}
-		s.counts.exportedThrough = int64(to)
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("write out stream %s: %w", s.def.Name, err)
 	}
-	s.counts.exportedRows, s.counts.exportedBytes = atHead.rows, atHead.bytes
-	return nil
+	for _, source := range s.sources {
+		if source.isTable() && source.unexported() {
+			failures = append(failures, c.exportTable(j, source))
+		}
+	}
+	return errors.Join(append(failures, j.err())...)
 }
 
 func (s *source) unexported() bool {
@@ -55,8 +42,17 @@ func (s *source) unexported() bool {
 
 // exportTable writes a table as one file.
 func (c *Core) exportTable(j *job, s *source) error {
+	one := partitions{exported: map[int64]uint64{0: 0}}
+	c.store.Set(keyOf(exportedPrefix, s.def.Name), one.appendExported(nil))
+	if err := c.Commit(); err != nil {
+		return err
+	}
 	changes := s.counts.rows
-	if err := c.spool.StageView(s.def.Name, s.def.Columns, -1, []int64{0}, pausing(j, s.table.Rows(allColumns(s.def.Columns)))); err != nil {
+	err := c.spool.StageView(s.def.Name, s.def.Columns, -1, nil, pausing(j, s.table.Rows(allColumns(s.def.Columns))))
+	if err == nil {
+		err = c.emptyFormer(s.def.Name, s.def.Columns, false, []int64{0})
+	}
+	if err != nil {
 		return fmt.Errorf("write out table %s: %w", s.def.Name, err)
 	}
 	s.counts.exportedRows, s.counts.exportedBytes = changes, s.counts.bytes
@@ -90,13 +86,26 @@ func (c *Core) exportView(j *job, v *view) error {
 	if err := c.Commit(); err != nil {
 		return err
 	}
-	if err := c.spool.StageView(v.def.Name, v.def.Columns, v.def.TimeColumn, days, pausing(j, v.state.Rows())); err != nil {
+	if err := c.stageDays(v, v.def.Columns, days, pausing(j, v.state.Rows())); err != nil {
 		return fmt.Errorf("write out view %s: %w", v.def.Name, err)
 	}
 	clear(v.partitions.dirty)
 	v.changed = true
 	c.expire(v)
 	return nil
+}
+
+// stageDays stages some of a view's partitions, in place of whatever upstream has of them.
+func (c *Core) stageDays(v *view, columns row.Schema, days []int64, rows iter.Seq[*row.Batch]) error {
+	if len(days) >= len(v.partitions.exported) {
+		c.store.Delete(keyOf(columnsPrefix, v.def.Name)) // No older file will be left to disagree with.
+	}
+	columns, remember := c.upstreamColumns(v.def.Name, columns)
+	if err := c.spool.StageView(v.def.Name, columns, v.def.TimeColumn, days, rows); err != nil {
+		return err
+	}
+	remember()
+	return c.emptyFormer(v.def.Name, columns, v.def.TimeColumn >= 0, days)
 }
 
 func (c *Core) unexported(v *view) bool {

@@ -189,7 +189,7 @@ func (c *Core) noteExported(s *schedule, began int64, views []*view) {
 		c.health.exported = map[string]int64{}
 	}
 	for _, source := range s.sources {
-		if source.def.Sync && !c.rowsAwaitClock() {
+		if source.def.Sync {
 			c.health.exported[source.def.Name] = began
 		}
 	}

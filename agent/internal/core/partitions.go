@@ -38,13 +38,8 @@ func (c *Core) restorePartitions(v *view) {
 		return
 	}
 	p.mark = func(b *row.Batch) { p.markDays(b, v.def.TimeColumn) }
-	p.exported, p.daily = map[int64]uint64{}, v.def.TimeColumn >= 0
-	if r := (row.Reader{Rest: c.store.Get(keyOf(exportedPrefix, v.def.Name))}); len(r.Rest) > 0 {
-		for p.shape, p.daily = r.Text(), r.Byte() != 0; len(r.Rest) > 0; {
-			day := r.Varint()
-			p.exported[day] = r.Uvarint()
-		}
-	}
+	p.daily = v.def.TimeColumn >= 0
+	p.readExported(c.store.Get(keyOf(exportedPrefix, v.def.Name)))
 	reshaped := p.shape != "" && c.env.Config.Upstream.URL != "" && p.shape != c.shapeOf(v)
 	if p.dirty == nil || reshaped {
 		p.dirty = map[int64]bool{}
@@ -70,11 +65,11 @@ func (v *view) relaid() bool {
 
 // emptyOldLayout replaces those files with empty ones.
 func (c *Core) emptyOldLayout(v *view) error {
-	columns, timeColumn := v.def.Columns, -1
-	if v.partitions.daily {
-		columns, timeColumn = append(slices.Clone(columns), row.Column{Name: "_day", Type: row.Date}), len(columns)
+	days := slices.Sorted(maps.Keys(v.partitions.exported))
+	err := c.spool.StageEmpty(c.upstream.identity.prefix, v.def.Name, v.def.Columns, v.partitions.daily, days)
+	if err == nil {
+		err = c.emptyFormer(v.def.Name, v.def.Columns, v.partitions.daily, days)
 	}
-	err := c.spool.StageView(v.def.Name, columns, timeColumn, slices.Sorted(maps.Keys(v.partitions.exported)), func(func(*row.Batch) bool) {})
 	if err == nil {
 		clear(v.partitions.exported)
 	}
@@ -99,12 +94,26 @@ func (c *Core) noteExport(v *view) []int64 {
 		p.exported[day] = v.cut
 	}
 	p.shape, p.daily = c.shapeOf(v), v.def.TimeColumn >= 0
-	stored := append(row.AppendString(nil, p.shape), byte(row.BoolValue(p.daily).I))
-	for _, day := range slices.Sorted(maps.Keys(p.exported)) {
-		stored = binary.AppendUvarint(binary.AppendVarint(stored, day), p.exported[day])
-	}
-	c.store.Set(keyOf(exportedPrefix, v.def.Name), stored)
+	c.store.Set(keyOf(exportedPrefix, v.def.Name), p.appendExported(nil))
 	return days
+}
+
+func (p *partitions) appendExported(to []byte) []byte {
+	to = append(row.AppendString(to, p.shape), byte(row.BoolValue(p.daily).I))
+	for _, day := range slices.Sorted(maps.Keys(p.exported)) {
+		to = binary.AppendUvarint(binary.AppendVarint(to, day), p.exported[day])
+	}
+	return to
+}
+
+func (p *partitions) readExported(stored []byte) {
+	p.exported = map[int64]uint64{}
+	if r := (row.Reader{Rest: stored}); len(r.Rest) > 0 {
+		for p.shape, p.daily = r.Text(), r.Byte() != 0; len(r.Rest) > 0 && r.Err == nil; {
+			day := r.Varint()
+			p.exported[day] = r.Uvarint()
+		}
+	}
 }
 
 func (p *partitions) appendDirty(to []byte) []byte {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/report"
-	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
 // Status describes the agent as of its last commit.
@@ -81,34 +80,6 @@ func (c *Core) viewStatus(v *view) report.ViewStatus {
 	}
 	status.FailedRows, status.LastError = v.state.Failures()
 	status.LastError = cmp.Or(v.failure.cause, status.LastError)
-	return status
-}
-
-func (c *Core) upstreamStatus() report.Upstream {
-	u := &c.upstream
-	status := report.Upstream{URL: withoutSecrets(c.env.Config.Upstream.URL), SentBytes: u.bytes, Uploads: u.files, LastError: u.failure.cause}
-	_, status.PendingBytes = c.spool.Pending()
-	if u.sink == nil {
-		return status
-	}
-	for _, s := range c.allSources() {
-		if s.def.Sync {
-			status.PendingBytes += max(0, s.committed.bytes-s.counts.exportedBytes)
-		}
-	}
-	switch {
-	case u.busy:
-		status.WaitingFor = "work in progress"
-	case status.PendingBytes == 0 && !slices.ContainsFunc(c.views, c.unexported):
-	case !c.Allows(powerpolicy.Upload):
-		status.WaitingFor = c.waitingForPower("upload")
-	case u.failure.count > 0:
-		status.WaitingFor = "a retry after an error"
-	case u.postponement.active:
-		status.WaitingFor = waitingForCPU
-	default:
-		status.WaitingFor = "its interval"
-	}
 	return status
 }
 

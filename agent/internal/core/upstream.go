@@ -1,7 +1,8 @@
 package core
 
 import (
-	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -10,62 +11,43 @@ import (
 	"strings"
 	"time"
 
-	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 	"github.com/crocoedge/crocoedge/sync/sink"
+	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
 // ErrNoUpstream answers a request to sync when there is nowhere to sync to.
 var ErrNoUpstream = errors.New("there is no upstream: set upstream.url")
 
+const (
+	firstRetry = 2 * time.Second
+	// The wait between tries doubles up to a quarter of the interval between uploads, within these bounds.
+	leastLongestRetry, mostLongestRetry = 15 * time.Minute, 6 * time.Hour
+	// replayTries is how many failures in a row make a replay stop uploading until its end, since each costs real time.
+	replayTries = 10
+)
+
 type upstream struct {
 	sink      sink.Sink
+	identity  identity
 	schedules []*schedule
-	// busy is set from the start of an upload until its files are sent.
-	busy bool
+	// busy is set during a wake-up.
+	busy       bool
+	lastWakeUp time.Duration
 	// wanted is a transfer that the driver has not taken yet.
 	wanted       *Transfer
 	files, bytes int64
+	// wireBytes is the sink's count as of the last transfer.
+	wireBytes    int64
 	postponement postponement
 	failure      failure
-	budget       budget
-	urgent       urgency
-}
-
-// schedule is the relations that share an interval, and so go up together.
-type schedule struct {
-	interval time.Duration
-	last     time.Duration
-	sources  []*source
-	views    []*view
-}
-
-// Transfer is the effect of sending the finished files upstream.
-type Transfer struct {
-	send         func(ctx context.Context, sent func(bytes int64)) error
-	files, bytes int64
-	err          error
-	done         bool
-}
-
-// Run sends the files. It may run on any goroutine, and must be followed by Core.Transferred.
-func (t *Transfer) Run(ctx context.Context) {
-	t.err = t.send(ctx, func(bytes int64) { t.files, t.bytes = t.files+1, t.bytes+bytes })
-}
-
-// TakeTransfer returns a transfer for the driver to run, or nil.
-func (c *Core) TakeTransfer() *Transfer {
-	t := c.upstream.wanted
-	c.upstream.wanted = nil
-	return t
-}
-
-// Transferred takes back a transfer that has run.
-func (c *Core) Transferred(t *Transfer) {
-	t.done = true
-	c.upstream.files += t.files
-	c.upstream.bytes += t.bytes
-	c.commitSoon()
+	// linkDown says that the last transfer failed.
+	linkDown bool
+	// held is the file at which the budget ended the last wake-up.
+	held   *spool.File
+	budget budget
+	urgent urgency
 }
 
 func (c *Core) openUpstream() error {
@@ -87,6 +69,7 @@ func (c *Core) openUpstream() error {
 		group := c.scheduleOf(&v.def.Relation)
 		group.views = append(group.views, v)
 	}
+	c.loadUrgent()
 	u.sink = c.env.Sink
 	return nil
 }
@@ -115,65 +98,62 @@ func (c *Core) destination() string {
 	return withoutSecrets(url)
 }
 
-func (c *Core) scheduleOf(r *catalog.Relation) *schedule {
-	interval := r.SyncInterval
-	if interval == 0 {
-		interval = c.env.Config.Upstream.Interval
-	}
-	u := &c.upstream
-	if i := slices.IndexFunc(u.schedules, func(s *schedule) bool { return s.interval == interval }); i >= 0 {
-		return u.schedules[i]
-	}
-	s, last := &schedule{interval: interval}, c.now.Wall
-	c.loadNumbers(s.key(), &last)
-	c.restart(s, min(last, c.now.Wall))
-	u.schedules = append(u.schedules, s)
-	return s
-}
-
-func (s *schedule) key() string { return schedulePrefix + s.interval.String() }
-
-// restart counts a schedule's interval from a wall time. It is stored, or frequent restarts would put uploads off for ever.
-func (c *Core) restart(s *schedule, wall int64) {
-	s.last = c.monoOf(wall)
-	c.saveNumbers(s.key(), &wall)
-}
-
-// planUpload starts an upload when a schedule with something to send is due, or files are left from a failed one.
+// planUpload starts a wake-up for an alert, for a schedule that is due, or for what an earlier one left.
 func (c *Core) planUpload() {
 	u := &c.upstream
-	if u.sink == nil || u.busy || !c.Allows(powerpolicy.Upload) || !c.mayRetry(&u.failure) || c.uploadAwaitsClock() {
+	if u.sink == nil || u.busy || c.env.Role == Replay && (!c.replayUploads() || u.failure.count >= replayTries) {
 		return
 	}
-	var due []*schedule
-	patience := Never
+	if !c.urgentDue() && !c.uploadDue() {
+		return
+	}
+	u.busy = true
 	for _, s := range u.schedules {
-		if every, _ := c.power.tier.UploadEvery(s.interval); c.hasNews(s) {
-			if c.reached(s.last + every) {
-				due, patience = append(due, s), min(patience, s.interval)
-			}
-		} else if slices.ContainsFunc(s.views, func(v *view) bool { return v.def.Sync && v.changesAt != math.MaxInt64 }) {
-			c.wakeAt(c.now.Mono + every) // Time alone will bring news.
+		if c.Allows(powerpolicy.Upload) && c.nearlyDue(s) && c.hasNews(s) {
+			c.begin(s)
 		}
 	}
-	// The low tier has one upload a day, and leftovers wait for it.
-	leftovers, _ := c.spool.Pending()
-	if len(due) == 0 && (leftovers == 0 || !c.Allows(powerpolicy.Refresh)) {
-		return
-	}
-	if !c.postponed(&u.postponement, patience) {
-		u.busy = true
-		c.start(func(j *job) error { return c.upload(j, due, false) }, c.uploaded)
-	}
+	c.start(func(j *job) error { return (&wakeUp{core: c, job: j, urgent: c.beginUrgent()}).run() }, c.uploaded)
 }
 
-func (c *Core) hasNews(s *schedule) bool {
-	return slices.ContainsFunc(s.sources, (*source).unexported) ||
-		slices.ContainsFunc(s.views, func(v *view) bool { return c.unexported(v) && c.Allows(v.work()) })
+// replayUploads reports whether the settings ask a replay to upload as it goes.
+func (c *Core) replayUploads() bool {
+	settings := c.env.Config
+	return c.budgetNow() != nil || settings.Upstream.Interval >= shortestReplayInterval && settings.IsSet("upstream.interval")
 }
 
-// Sync refreshes and uploads everything received so far, whatever the tier, and calls done with the outcome.
-func (c *Core) Sync(done func(error)) (cancel func(error)) {
+func (c *Core) uploadDue() bool {
+	u := &c.upstream
+	if !c.Allows(powerpolicy.Upload) || !c.mayRetry(&u.failure) || c.uploadAwaitsClock() {
+		return false
+	}
+	files, _ := c.spool.Pending()
+	due, views, left, patience := false, false, files > 0, Never
+	for _, s := range u.schedules {
+		left, views = left || s.owes != 0, views || s.owes&owesViews != 0
+		if c.hasNews(s) {
+			if c.reached(c.dueAt(s)) {
+				due, views, patience = true, views || c.viewsHaveNews(s), min(patience, s.interval)
+			}
+		} else if slices.ContainsFunc(s.views, func(v *view) bool { return v.def.Sync && v.changesAt != math.MaxInt64 }) {
+			c.wakeAt(c.now.Mono + c.every(s.interval)) // Time alone will bring news.
+		}
+	}
+	// The low tier has one upload a day, and leftovers wait for it. What the budget held waits for an interval.
+	if !due && left && c.Allows(powerpolicy.Refresh) {
+		due = u.held == nil || c.reached(u.lastWakeUp+c.every(c.env.Config.Upstream.Interval))
+	}
+	return due && c.affords(views || u.held == nil && files > 0) && !c.postponed(&u.postponement, patience)
+}
+
+// Sync refreshes and uploads everything received so far, whatever the tier, the budget
+// and the back-off, and calls done with the outcome.
+func (c *Core) Sync(done func(error)) (cancel func(error)) { return c.sync(true, done) }
+
+// SyncWithinBudget is Sync, but leaves what the budget holds back.
+func (c *Core) SyncWithinBudget(done func(error)) (cancel func(error)) { return c.sync(false, done) }
+
+func (c *Core) sync(unmetered bool, done func(error)) (cancel func(error)) {
 	u := &c.upstream
 	var stillHeld int64
 	return c.start(func(j *job) (err error) {
@@ -192,7 +172,14 @@ func (c *Core) Sync(done func(error)) (cancel func(error)) {
 		if err := c.refreshTogether(j, c.views); err != nil {
 			return err
 		}
-		return errors.Join(c.upload(j, u.schedules, true), c.Commit())
+		for _, s := range u.schedules {
+			c.begin(s)
+		}
+		w := &wakeUp{core: c, job: j, forced: true, unmetered: unmetered}
+		if err = errors.Join(w.run(), c.Commit()); err == nil && u.held != nil {
+			c.log.Warn("upstream.budget holds files back; `crocoedge sync` sends them all the same")
+		}
+		return err
 	}, func(err error) {
 		if err == nil && stillHeld > 0 {
 			err = fmt.Errorf("all that has arrived is upstream, but devices have not sent %d rows that they hold", stillHeld)
@@ -201,66 +188,63 @@ func (c *Core) Sync(done func(error)) (cancel func(error)) {
 	}).cancel
 }
 
+// uploaded ends a wake-up, and after a failure sets the time of the next.
 func (c *Core) uploaded(err error) {
-	c.upstream.busy = false
+	u := &c.upstream
+	u.busy = false
 	c.noteSent()
-	c.noteUnlessStopping(&c.upstream.failure, "upload", "files", err)
+	c.commitSoon()
+	if err == nil && !u.linkDown {
+		u.failure = failure{}
+	}
+	if err == nil || errors.Is(err, ErrStopping) || errors.Is(err, ErrCancelled) {
+		return
+	}
+	longest := min(max(c.every(c.env.Config.Upstream.Interval)/4, leastLongestRetry), mostLongestRetry)
+	wait := firstRetry << min(u.failure.count, 20)
+	if sink.NeedsUser(err) {
+		wait *= 8
+	}
+	wait = min(wait, longest)
+	wait = max(wait/2, sink.RetryAfter(err)) + wait/2/1024*time.Duration(c.scatter()%1024)
+	u.failure = failure{cause: err.Error(), count: u.failure.count + 1, retryAt: c.now.Mono + wait}
+	c.warn("upload failed", "files", func() []any { return []any{"of", "files", "cause", err, "retry_in", wait.Round(time.Second)} })
 }
 
-// upload writes out the relations of some schedules, then sends every finished file.
-func (c *Core) upload(j *job, due []*schedule, forced bool) error {
-	// Files that were written before a failure are still worth sending.
-	exportErr := c.export(j, due, forced)
-	// Once a file has been sent it leaves the spool, and only the cursor remembers its rows.
-	if err := c.Commit(); err != nil {
-		return err
-	}
-	if files, _ := c.spool.Pending(); files == 0 || j.err() != nil {
-		return errors.Join(exportErr, j.err())
-	}
-	files, to := c.spool, c.upstream.sink
-	t := &Transfer{send: func(ctx context.Context, sent func(int64)) error { return files.Send(ctx, to, sent) }}
-	c.upstream.wanted = t
-	// Even a cancelled upload waits, so that there is never a second transfer.
-	j.wait(func() bool { return t.done || c.stopping })
-	if !t.done {
-		return ErrStopping
-	}
-	return errors.Join(exportErr, t.err)
+// scatter is a repeatable number that differs from moment to moment, and between gateways whose clocks agree.
+func (c *Core) scatter() uint32 {
+	sum := sha256.Sum256(fmt.Append(nil, c.upstream.identity.prefix, c.now.Wall, int64(c.now.Mono)))
+	return binary.LittleEndian.Uint32(sum[:])
 }
 
-func (c *Core) export(j *job, due []*schedule, forced bool) error {
-	j.wait(func() bool { return !c.storage.writing })
-	c.storage.writing = true
-	defer func() { c.storage.writing = false }()
-	c.healthBeforeUpload()
-	var failures []error
-	for _, s := range due {
-		began, failedBefore := c.now.Wall, len(failures)
-		views := slices.DeleteFunc(slices.Clone(s.views), func(v *view) bool { return !c.unexported(v) || (!forced && !c.Allows(v.work())) })
-		// Whatever fails here is tried again, and reported, for each view alone.
-		_ = c.refreshTogether(j, slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.family == nil }))
-		for _, v := range views {
-			if j.err() == nil {
-				failures = appendError(failures, c.exportView(j, v))
-			}
-		}
-		for _, source := range s.sources {
-			if forced || !c.rowsAwaitClock() {
-				failures = appendError(failures, c.exportSource(j, source))
-			}
-		}
-		if len(failures) == failedBefore {
-			c.restart(s, began)
-			c.noteExported(s, began, views)
+func (c *Core) upstreamStatus() report.Upstream {
+	u := &c.upstream
+	status := report.Upstream{URL: withoutSecrets(c.env.Config.Upstream.URL), SentBytes: u.bytes, Uploads: u.files, LastError: u.failure.cause}
+	_, status.PendingBytes = c.spool.Pending()
+	if u.sink == nil {
+		return status
+	}
+	status.Budget = c.budgetStatus()
+	for _, s := range c.allSources() {
+		if s.def.Sync {
+			status.PendingBytes += max(0, s.committed.bytes-s.counts.exportedBytes)
 		}
 	}
-	return errors.Join(failures...)
-}
-
-func appendError(list []error, err error) []error {
-	if err == nil {
-		return list
+	views := slices.ContainsFunc(c.views, c.unexported)
+	switch {
+	case u.busy:
+		status.WaitingFor = "work in progress"
+	case status.PendingBytes == 0 && !views:
+	case !c.Allows(powerpolicy.Upload):
+		status.WaitingFor = c.waitingForPower("upload")
+	case c.waitingForBudget(views) != "":
+		status.WaitingFor = c.waitingForBudget(views)
+	case u.failure.count > 0:
+		status.WaitingFor = "a retry after an error"
+	case u.postponement.active:
+		status.WaitingFor = waitingForCPU
+	default:
+		status.WaitingFor = "its interval"
 	}
-	return append(list, err)
+	return status
 }

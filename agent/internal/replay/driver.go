@@ -141,9 +141,16 @@ func (d *Driver) Query(ctx context.Context, statement sql.Statement, freshness c
 }
 
 // Sync refreshes and uploads everything.
-func (d *Driver) Sync(ctx context.Context) error {
+func (d *Driver) Sync(ctx context.Context) error { return d.await(ctx, d.Core.Sync) }
+
+// SyncWithinBudget leaves what upstream.budget holds back.
+func (d *Driver) SyncWithinBudget(ctx context.Context) error {
+	return d.await(ctx, d.Core.SyncWithinBudget)
+}
+
+func (d *Driver) await(ctx context.Context, request func(done func(error)) (cancel func(error))) error {
 	var outcome error
-	d.Core.Sync(func(err error) { outcome = err })
+	request(func(err error) { outcome = err })
 	if err := d.Finish(ctx); err != nil {
 		return err
 	}
