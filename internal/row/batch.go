@@ -26,6 +26,16 @@ func (s Schema) Index(name string) int {
 	return -1
 }
 
+// Shown returns how many columns there are before the first hidden one.
+func (s Schema) Shown() int {
+	for i, c := range s {
+		if c.Hidden {
+			return i
+		}
+	}
+	return len(s)
+}
+
 // Names returns the columns' names.
 func (s Schema) Names() []string {
 	names := make([]string, len(s))

@@ -27,7 +27,7 @@ func New(def *catalog.View) *Changes { return &Changes{def: def, weights: map[st
 // Add takes changes of the view's rows.
 func (c *Changes) Add(b *row.Batch) {
 	for i, weight := range b.Weights {
-		c.values = b.Row(i, c.values)
+		c.values = b.Row(i, c.values)[:c.def.Columns.Shown()]
 		c.stored = row.AppendValues(c.stored[:0], c.values)
 		if c.weights[string(c.stored)] += weight; c.weights[string(c.stored)] == 0 {
 			delete(c.weights, string(c.stored))

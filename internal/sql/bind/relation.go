@@ -28,10 +28,7 @@ func (b *binder) relationNode(name syntax.Name) plan.Node {
 		if b.declared == nil {
 			return &plan.Scan{Relation: e.Name, Columns: e.Columns}
 		}
-		if retain, ok := e.Plan.(*plan.Retain); ok {
-			return retain.Input
-		}
-		return e.Plan
+		return e.Select
 	case *catalog.Constraint:
 		b.fail(name, "%q is a constraint, not a stream, table or view", name.Text)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
-var viewOptions = append([]string{"priority", "partition_by"}, relationOptions...)
+var viewOptions = append([]string{"priority", "partition_by", "partial_states"}, relationOptions...)
 
 func (b *binder) view(e *syntax.CreateView) *catalog.View {
 	v := &catalog.View{Plan: b.viewPlan(e)}
@@ -27,10 +27,11 @@ func (b *binder) view(e *syntax.CreateView) *catalog.View {
 	v.Columns = v.Plan.Schema()
 	v.HighPriority = b.choice(set, "priority", "normal", "high", "low") == "high"
 	v.TimeColumn = b.partitionColumn(v.Plan, b.text(set, "partition_by"))
+	if v.Retention != 0 && v.TimeColumn < 0 {
+		v.TimeColumn = b.onlyTimeColumn(retention, v.Columns)
+	}
+	b.addStates(v, set)
 	if v.Retention != 0 {
-		if v.TimeColumn < 0 {
-			v.TimeColumn = b.onlyTimeColumn(retention, v.Columns)
-		}
 		v.Plan = &plan.Retain{Input: v.Plan, Column: v.TimeColumn}
 	}
 	return v

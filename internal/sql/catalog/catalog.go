@@ -93,7 +93,12 @@ type Macro struct {
 type View struct {
 	Relation
 	// Plan scans only streams and tables: the views that it reads are part of it.
+	// Its last columns may be hidden ones, which complete each group's partial state.
 	Plan plan.Node
+	// Select is Plan without its retention and its hidden columns.
+	Select plan.Node
+	// Mergeable says that the view's rows hold the partial states of all its groups.
+	Mergeable bool
 	// Retention is 0 if there is none. Otherwise Plan is a *plan.Retain on TimeColumn.
 	Retention time.Duration
 	// Refresh is nil if the view is refreshed only on demand.

@@ -61,6 +61,10 @@ var functions = map[string]constructor{
 	"avg_timestamp": newTimestampAvg,
 
 	"approx_count_distinct": newSketches,
+
+	"pooled_mean":     newPooled,
+	"pooled_rest":     newPooled,
+	"pooled_products": newPooled,
 }
 
 // New returns each call's state. With appendOnly, no weight is ever negative.
@@ -70,7 +74,7 @@ func New(calls []plan.Call, appendOnly bool) ([]State, error) {
 	states := make([]State, len(calls))
 	for i, call := range calls {
 		construct := functions[call.Func]
-		if _, ok := statistics[call.Func]; ok {
+		if _, ok := statistics[call.Func]; ok && construct == nil {
 			construct = newMoments
 		}
 		if construct == nil {

@@ -46,6 +46,13 @@ var statistics = map[string]statistic{
 	"regr_r2":        {2, 2, determination},
 	"regr_coef":      {0, 2, coefficient},
 	"regr_fit_r2":    {0, 2, determination},
+
+	"avg_rest":        {1, 1, restOf(0, true)},
+	"regr_avgx_rest":  {2, 1, restOf(varX, false)},
+	"regr_avgy_rest":  {2, 1, restOf(varY, false)},
+	"pooled_mean":     {2, 1, pooledMean},
+	"pooled_rest":     {2, 1, pooledRest},
+	"pooled_products": {4, 1, pooledProducts},
 }
 
 // sample is a group's moments, and what has been worked out from them.
