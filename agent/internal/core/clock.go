@@ -115,3 +115,8 @@ func (c *Core) clockState() string {
 	}
 	return "trusted"
 }
+
+// ClockUnwatched says that the driver cannot be told of a resume or a step.
+func (c *Core) ClockUnwatched(cause error) {
+	c.log.Warn("after a suspend, timers will be late until something else wakes the agent", "cause", cause)
+}

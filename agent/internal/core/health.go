@@ -2,7 +2,6 @@ package core
 
 import (
 	"encoding/json"
-	"math"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
@@ -72,7 +71,7 @@ func (c *Core) vitalSigns() vitalSigns {
 		},
 	}
 	if c.health.watched && reading.Percent != nil {
-		signs.power.percent = math.Round(*reading.Percent * 10)
+		signs.power.percent = *reading.Percent
 	}
 	for _, s := range c.sources {
 		signs.troubles.lostRows += s.counts.lostRows
