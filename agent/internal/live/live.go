@@ -81,6 +81,12 @@ func (l *Loop) Run(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	armedFor := time.Duration(0)
+	// The timer stands still in suspend, so a resume must set it anew.
+	if stop, err := l.clock.Watch(func() { l.call(func() { armedFor = 0 }) }); err != nil {
+		l.core.ClockUnwatched(err)
+	} else {
+		defer stop()
+	}
 	noWait := make(chan time.Time)
 	close(noWait)
 	for ctx.Err() == nil {
