@@ -6,7 +6,6 @@ func (s *Set) Stepped(by int64) {
 	for _, g := range s.holds {
 		for _, w := range g.waits {
 			w.lane.key.touch()
-			w.byArrival = true // That is not stored.
 		}
 	}
 	for _, r := range s.relations {

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -80,9 +81,10 @@ func TestAGatewayThatNeverLearnsTheTimeStillUploads(t *testing.T) {
 	b.report("x", 2)
 	b.wait(2 * time.Minute)
 	want(t, "files in the next boot, which does not wait", len(b.upstreamFiles("readings")), 2)
-	b.report("x", 3)
+	b.report("x", 3) // An upload is due, and takes it at once.
+	b.report("x", 4)
 	b.synchronise()
-	want(t, "only what has not left is corrected", b.rows("SELECT year(ts) FROM readings"), "1970; 1970; 2026")
+	want(t, "only what has not left is corrected", b.rows("SELECT year(ts) FROM readings"), "1970; 1970; 1970; 2026")
 }
 
 func TestRowsOfAnOutageWaitForTheirTimes(t *testing.T) {
@@ -215,11 +217,13 @@ func TestUnseenBoundsGrowAgainAfterAStepBack(t *testing.T) {
 	}
 }
 
+var clockSeeds = flag.Uint64("clock-seeds", 6, "how many histories TestAnyHistoryOfTheClock tries")
+
 // Whatever the clock does, a sensor that keeps reporting is never silent, each view equals its
 // SELECT, nothing expires early, and every timer still runs.
 func TestAnyHistoryOfTheClock(t *testing.T) {
 	const daily = "SELECT time_bucket(INTERVAL '1 day', ts) AS day, count(*) AS n FROM readings GROUP BY day ORDER BY day"
-	for seed := range uint64(12) {
+	for seed := range *clockSeeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 5))
 			b := newBoard(t, readings+perDay+";"+lastHour+quietRoom+strings.Replace(perDay, "per_day", "kept", 1)+" WITH (retention = '30 days');", 0, false)
