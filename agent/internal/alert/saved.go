@@ -137,5 +137,6 @@ func (w *savedWait) readHold(r *row.Reader, now Moment) {
 	w.length = bounded(r.Varint() - w.since)
 	away, left := bounded(now.Wall-r.Varint()), time.Duration(r.Varint())
 	w.began, w.notBefore = now.Mono-min(w.length-left+away, bounded(longestHold)), now.Mono+restartGrace
+	w.byArrival = true // That is not stored, and if it is wrong, the timer decides.
 	w.evidenceNames, w.evidence = r.Text(), r.Values()
 }
