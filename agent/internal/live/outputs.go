@@ -1,0 +1,82 @@
+package live
+
+import (
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/agent/internal/output"
+	"github.com/crocoedge/crocoedge/deltastore"
+)
+
+// route joins an output's place in the outbox to its courier.
+type route struct {
+	courier       *output.Courier
+	outbox        *core.Output
+	ready, online bool
+	// late has the reports that came after the loop stopped taking calls.
+	late []output.Report
+}
+
+// Deliver starts a courier, and makes the loop feed it until Run ends.
+func (l *Loop) Deliver(courier *output.Courier) {
+	r := &route{courier: courier, outbox: l.core.Output(courier.Settings.Name)}
+	l.routes = append(l.routes, r)
+	l.helpers.Go(func() {
+		courier.Run(l.stopping, func(news output.Report) {
+			if !l.call(func() { r.hear(news) }) {
+				r.late = append(r.late, news)
+			}
+		})
+	})
+}
+
+func (r *route) hear(news output.Report) {
+	r.ready, r.online = r.ready || news.Ready, news.Online
+	if news.Reconnected {
+		r.outbox.Reconnected()
+	}
+	r.outbox.Spent(news.WireBytes)
+	r.outbox.SetProblem(news.Problem)
+	for _, refusal := range news.Refused {
+		r.outbox.Refused(refusal.Message, refusal.Why)
+	}
+	if news.Through > 0 {
+		r.outbox.Delivered(news.Through)
+	}
+}
+
+// feed gives a courier that is ready whatever waits for it.
+func (r *route) feed() {
+	if !r.ready {
+		return
+	}
+	messages := r.outbox.Waiting(0, r.courier.Settings.Inflight)
+	if r.online {
+		messages = r.withRetained(messages)
+	}
+	if len(messages) > 0 {
+		r.ready = false
+		r.courier.Give(messages)
+	}
+}
+
+func (r *route) withRetained(messages []deltastore.Outgoing) []deltastore.Outgoing {
+	r.outbox.SendRetained(func(m deltastore.Outgoing) bool {
+		messages = append(messages, m)
+		return true
+	})
+	return messages
+}
+
+func (l *Loop) feedCouriers() {
+	for _, r := range l.routes {
+		r.feed()
+	}
+}
+
+// hearLastReports must follow the end of the couriers.
+func (l *Loop) hearLastReports() {
+	for _, r := range l.routes {
+		for _, news := range r.late {
+			r.hear(news)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package agent
+
+import (
+	"github.com/crocoedge/crocoedge/agent/internal/output"
+	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/sql"
+)
+
+// couriers returns one for each output. None has reached the network.
+func (s *setup) couriers(storeID, stateTopic string) (all []*output.Courier, _ error) {
+	for i := range s.config.Outputs {
+		settings := &s.config.Outputs[i]
+		courier, err := output.New(settings, output.Sender{Gateway: s.config.Gateway, StoreID: storeID, StateTopic: stateTopic})
+		if err != nil {
+			return nil, invalidError{s.config.Explain("outputs."+settings.Name+".url", err)}
+		}
+		all = append(all, courier)
+	}
+	return all, nil
+}
+
+// checkOutputs checks the outputs' settings, and that the schema, if it is loaded, names no others.
+func (s *setup) checkOutputs() error {
+	if _, err := s.couriers("", ""); err != nil || s.catalog == nil {
+		return err
+	}
+	names := []string{config.LocalOutput}
+	for _, o := range s.config.Outputs {
+		names = append(names, o.Name)
+	}
+	return sql.CheckOutputs(s.catalog, names)
+}
