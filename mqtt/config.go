@@ -35,6 +35,7 @@ type Config struct {
 	AllowAnonymous            bool          // the embedded broker admits clients with no user name
 	Filters                   []string      // they may overlap
 	Memo                      []byte        // the last Link.Memo that was committed
+	StateTopic                string        // if set, it retains online or offline
 	Log                       *slog.Logger  // nil is silent
 }
 
@@ -183,7 +184,7 @@ func (s *settings) resolveRemote() (err error) {
 func (s settings) embeddedOptions() embedded.Options {
 	return embedded.Options{
 		Address: s.url.Host, TLS: s.tls, Users: s.users, AllowAnonymous: s.AllowAnonymous,
-		Filters: slices.Clone(s.Filters), Inflight: s.Inflight, MaxMessageBytes: s.MaxMessageBytes, Log: s.Log,
+		Filters: slices.Clone(s.Filters), Inflight: s.Inflight, MaxMessageBytes: s.MaxMessageBytes, Log: s.Log, StateTopic: s.StateTopic,
 	}
 }
 
@@ -191,6 +192,6 @@ func (s settings) remoteOptions() remote.Options {
 	return remote.Options{
 		URL: s.url, TLS: s.tls, ClientID: s.ClientID, Username: s.Username, Password: s.Password,
 		KeepAlive: s.KeepAlive, Filters: topic.Cover(s.Filters), Inflight: s.Inflight,
-		MaxMessageBytes: s.MaxMessageBytes, Memo: s.Memo, Log: s.Log, Clean: s.Visitor,
+		MaxMessageBytes: s.MaxMessageBytes, Memo: s.Memo, Log: s.Log, Clean: s.Visitor, StateTopic: s.StateTopic,
 	}
 }

@@ -9,9 +9,8 @@ import (
 	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
 )
 
-// What the agent retains at Config.StateTopic.
+// What a Publisher may leave at Config.StateTopic when it hangs up.
 const (
-	Online  = remote.Online
 	Offline = remote.Offline
 	Standby = remote.Standby
 )

@@ -56,7 +56,7 @@ func outputKeys(o *Output) []key {
 		{name: anyOutput + "key_file", set: path(&o.KeyFile)},
 		{name: anyOutput + "keepalive", initial: "60s", set: keepAlive(&o.KeepAlive)},
 		{name: anyOutput + "inflight", initial: "20", set: count(&o.Inflight, math.MaxUint16)},
-		{name: anyOutput + "linger", initial: "2s", set: duration(&o.Linger, 0)},
+		{name: anyOutput + "linger", initial: "2s", set: duration(&o.Linger, 100*time.Millisecond)},
 		{name: anyOutput + "max_backlog", initial: "32MiB", set: size(&o.MaxBacklog, 1<<10, math.MaxInt64/8)},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
 
 // openAlerts restores each alert's keys. The tables must be loaded.
@@ -29,6 +30,7 @@ func (c *Core) openAlerts() (err error) {
 		s.alerts = c.alerts.Stream(s.def.Name)
 		c.alerts.WatchTable(s.def.Name, c.moment())
 	}
+	c.openReminders()
 	return nil
 }
 
@@ -46,6 +48,27 @@ func (c *Core) publish(a *alert.Alert, change alert.Change) {
 		Payload: message,
 		Retain:  a.Definition().Retained,
 	}, change.Seen)
+	if a.Definition().Remind > 0 {
+		c.remindOf(a.Definition(), change, message)
+	}
+	if a.Definition().Sync && change.Firing {
+		c.uploadNow(c.sourcesOf(a.Definition()))
+	}
+}
+
+// sourcesOf returns the streams and tables whose rows an alert judges.
+func (c *Core) sourcesOf(def *catalog.Alert) (sources []*source) {
+	name := def.Relation
+	if def.Stream != nil {
+		name = def.Stream.Name
+	}
+	if s := findSource(c.sources, name); s != nil {
+		return []*source{s}
+	}
+	for _, input := range c.findView(name).inputs {
+		sources = append(sources, input.source)
+	}
+	return sources
 }
 
 func (c *Core) tickAlerts() {
@@ -55,6 +78,7 @@ func (c *Core) tickAlerts() {
 		c.recordAlertChanges()
 		c.planLookouts()
 	}
+	c.tickReminders()
 	c.wakeAt(c.alerts.Deadline(c.moment(), c.listening()))
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/report"
@@ -25,8 +26,9 @@ type outputs struct {
 	// all has local first, and also those that the settings no longer have.
 	all []*Output
 	// retained is in the order in which it was last set.
-	retained []retainedMessage
-	version  uint64
+	retained  []retainedMessage
+	version   uint64
+	reminders []*reminders
 	// stateTopic and healthTopic are the agent's own, which no stream takes.
 	stateTopic, healthTopic string
 	// prune says that the next commit makes space in the outbox free to take back.
@@ -49,8 +51,9 @@ type Output struct {
 	// problem is why nothing can be delivered now, and refusal why a message was last given up.
 	problem, refusal string
 	refused          int64
-	changed          bool
-	retainedSent     uint64
+	// lagged says that messages have waited while it was down, and so may lie in files of their own.
+	changed, lagged bool
+	retainedSent    uint64
 }
 
 // lane is one of an output's queues in the store.
@@ -62,7 +65,7 @@ type lane struct {
 }
 
 func (c *Core) openOutputs() error {
-	own := "crocoedge/" + c.gatewayLevel()
+	own := "crocoedge/" + alert.TopicLevel(c.env.Config.Gateway)
 	c.outputs.stateTopic, c.outputs.healthTopic = own+"/state", own+"/health"
 	c.Output(localOutput)
 	for i := range c.env.Config.Outputs {
@@ -122,16 +125,20 @@ func (c *Core) enqueueIn(laneOf func(*Output) *lane, via []string, m deltastore.
 		c.env.Published(m, wall)
 		return
 	}
-	if len(via) == 0 {
-		via = []string{localOutput}
-	}
-	for _, name := range via {
+	for _, name := range orLocal(via) {
 		o := c.Output(name)
 		l := laneOf(o)
 		c.store.Enqueue(l.queue, m)
 		l.bytes, o.changed = l.bytes+sizeOf(m), true
 	}
 	c.CommitWithin(0)
+}
+
+func orLocal(via []string) []string {
+	if len(via) == 0 {
+		return []string{localOutput}
+	}
+	return via
 }
 
 func sizeOf(m deltastore.Outgoing) int64 { return int64(len(m.Topic) + len(m.Payload)) }
@@ -228,6 +235,9 @@ func (o *Output) SetProblem(err error) {
 		o.problem = err.Error()
 	}
 }
+
+// Spent counts bytes on the wire against upstream.budget, which never holds an output back.
+func (o *Output) Spent(wireBytes int64) { o.core.spendBytes(wireBytes) }
 
 // Outbox is Waiting for the local broker.
 func (c *Core) Outbox(after uint64, limit int) []deltastore.Outgoing {

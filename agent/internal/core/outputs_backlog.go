@@ -3,7 +3,6 @@ package core
 import (
 	"encoding/binary"
 
-	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -11,8 +10,6 @@ import (
 
 // workingAllowance is how many times its max_backlog may wait for an output that is not down, since one refresh can make much at once.
 const workingAllowance = 4
-
-func (c *Core) gatewayLevel() string { return alert.TopicLevel(c.env.Config.Gateway) }
 
 func (o *Output) numbers() []*int64 {
 	return []*int64{&o.alerts.bytes, &o.changes.bytes, &o.alerts.dropped, &o.changes.dropped, &o.refused}
@@ -37,6 +34,11 @@ func (c *Core) saveOutputs() {
 			continue
 		}
 		o.trim()
+		if o.trouble() != "" {
+			o.lagged = true
+		} else if o.lagged && o.Pending() == 0 {
+			o.lagged, c.outputs.prune = false, true
+		}
 		stored := row.AppendString(nil, o.refusal)
 		for _, n := range o.numbers() {
 			stored = binary.AppendVarint(stored, *n)

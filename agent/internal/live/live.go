@@ -11,6 +11,7 @@ import (
 	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
 
@@ -34,6 +35,7 @@ type Loop struct {
 	// unconfirmed has the sequence number, or 0 for a notice, of each publication after the first confirmed.
 	unconfirmed []uint64
 	confirmed   uint64
+	routes      []*route
 	sending     chan *core.Transfer
 	transfers   int
 }
@@ -128,6 +130,7 @@ func (l *Loop) round(ctx context.Context) bool {
 		l.core.Settle()
 	}
 	l.publish()
+	l.feedCouriers()
 	worked := l.core.Work()
 	if t := l.core.TakeTransfer(); t != nil {
 		l.transfers++
@@ -143,6 +146,7 @@ func (l *Loop) take() {
 	in := l.link.Take()
 	l.core.SetSubscribed(in.Subscribed, in.Err)
 	if in.Subscribed && !l.subscribed {
+		l.core.Output(config.LocalOutput).Reconnected()
 		l.onReady()
 	}
 	l.subscribed = in.Subscribed
@@ -163,6 +167,9 @@ func (l *Loop) publish() {
 		return
 	}
 	l.core.SendNotices(l.send)
+	if l.subscribed {
+		l.core.Output(config.LocalOutput).SendRetained(l.send)
+	}
 	for _, m := range l.core.Outbox(l.published, publishWindow) {
 		if !l.send(m) {
 			return
@@ -204,6 +211,7 @@ func (l *Loop) stop() error {
 		l.confirm(l.link.Take().Published)
 	}
 	l.helpers.Wait()
+	l.hearLastReports()
 	if l.transfers > 0 {
 		l.core.Transferred(<-l.sending)
 	}

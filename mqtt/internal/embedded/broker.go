@@ -46,6 +46,7 @@ type Options struct {
 	AllowAnonymous            bool
 	Filters                   []string
 	Inflight, MaxMessageBytes int
+	StateTopic                string
 	Log                       *slog.Logger
 }
 
@@ -87,6 +88,7 @@ func Listen(opts Options, in *inbox.Inbox) (*Broker, error) {
 		return nil, fmt.Errorf("start the embedded broker: %w", err)
 	}
 	in.SetState(true, nil)
+	b.retainState("online")
 	b.running.Go(b.accept)
 	return b, nil
 }
@@ -206,8 +208,19 @@ func (b *Broker) Publish(id uint64, name string, payload []byte, retain bool) bo
 	return true
 }
 
+func (b *Broker) retainState(state string) {
+	if b.opts.StateTopic == "" {
+		return
+	}
+	if err := b.server.Publish(b.opts.StateTopic, []byte(state), true, 1); err != nil {
+		b.log.Warn("cannot publish the gateway's state", "error", err)
+	}
+	b.publishedAt = time.Now()
+}
+
 // Close flushes what was written to each device and hangs up. The inbox must be closed first.
 func (b *Broker) Close() {
+	b.retainState("offline")
 	if b.subscribers.Load() {
 		time.Sleep(time.Until(b.publishedAt.Add(handOver)))
 	}

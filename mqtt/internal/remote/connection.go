@@ -55,6 +55,7 @@ func (s *Session) attach(socket net.Conn, present bool) *connection {
 	s.conn, s.outbox.sent = c, 0
 	c.subscribe()
 	c.unsubscribe(present)
+	c.out = s.opts.appendState(c.out, Online)
 	return c
 }
 
@@ -153,6 +154,9 @@ func (c *connection) nextWrite(b []byte) (batch []byte, due time.Time, last bool
 	}
 	b = c.outbox.appendUnsent(b, len(b)+writeBytes)
 	if last = c.parting || c.closing && len(c.outbox.queue) == 0; last {
+		if c.closing {
+			b = c.opts.appendState(b, Offline)
+		}
 		b = append(b, wire.Disconnect<<4, 0)
 	}
 	if len(b) > 0 {

@@ -21,20 +21,24 @@ const connectTimeout = 30 * time.Second
 
 // connect makes one connection and serves it until it fails.
 func (s *Session) connect(ctx context.Context) (lasted time.Duration, err error) {
-	defer func() { err = fmt.Errorf("broker %s://%s: %w", s.opts.URL.Scheme, s.Addr(), explain(err)) }()
-	socket, err := s.dial(ctx)
+	defer func() { err = s.opts.describe(err) }()
+	socket, err := s.opts.dial(ctx)
 	if err != nil {
 		return 0, err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	present, err := s.handshake(socket)
+	present, err := s.opts.handshake(socket)
 	if err != nil {
 		return 0, err
 	}
 	start := time.Now()
 	err = s.attach(socket, present).serve()
 	return time.Since(start), err
+}
+
+func (o *Options) describe(err error) error {
+	return fmt.Errorf("broker %s://%s: %w", o.URL.Scheme, o.URL.Host, explain(err))
 }
 
 func explain(err error) error {
@@ -44,21 +48,22 @@ func explain(err error) error {
 	return err
 }
 
-func (s *Session) dial(ctx context.Context) (net.Conn, error) {
+func (o *Options) dial(ctx context.Context) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if strings.HasPrefix(s.opts.URL.Scheme, "ws") {
-		return s.dialWebsocket(ctx)
+	o.countDial()
+	if strings.HasPrefix(o.URL.Scheme, "ws") {
+		return o.dialWebsocket(ctx)
 	}
 	// MQTT has its own keep-alive; TCP's would wake the radio every 15 seconds.
-	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", s.Addr())
+	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", o.URL.Host)
 	if err != nil {
 		return nil, err
 	}
-	if s.opts.TLS == nil {
+	if socket = o.metered(socket); o.TLS == nil {
 		return socket, nil
 	}
-	secure := tls.Client(socket, s.opts.TLS)
+	secure := tls.Client(socket, o.TLS)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		socket.Close()
 		return nil, fmt.Errorf("TLS handshake (check mqtt.ca_file, the port and this machine's clock): %w", err)
@@ -67,14 +72,14 @@ func (s *Session) dial(ctx context.Context) (net.Conn, error) {
 }
 
 // dialWebsocket makes paho's dial, which cannot be cancelled, at least possible to abandon.
-func (s *Session) dialWebsocket(ctx context.Context) (net.Conn, error) {
+func (o *Options) dialWebsocket(ctx context.Context) (net.Conn, error) {
 	type result struct {
 		socket net.Conn
 		err    error
 	}
 	dialled := make(chan result)
 	go func() {
-		socket, err := paho.NewWebsocket(s.opts.URL.String(), s.opts.TLS, connectTimeout, nil, nil)
+		socket, err := paho.NewWebsocket(o.URL.String(), o.TLS, connectTimeout, nil, nil)
 		select {
 		case dialled <- result{socket, err}:
 		case <-ctx.Done():
@@ -85,7 +90,10 @@ func (s *Session) dialWebsocket(ctx context.Context) (net.Conn, error) {
 	}()
 	select {
 	case r := <-dialled:
-		return r.socket, r.err
+		if r.err != nil {
+			return nil, r.err
+		}
+		return o.metered(r.socket), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -100,13 +108,17 @@ var refusals = map[byte]string{
 }
 
 // handshake reads no further than the CONNACK, since queued messages follow it at once.
-func (s *Session) handshake(socket net.Conn) (present bool, err error) {
+func (o *Options) handshake(socket net.Conn) (present bool, err error) {
 	hello := packets.NewControlPacket(packets.Connect).(*packets.ConnectPacket)
 	hello.ProtocolName, hello.ProtocolVersion = "MQTT", 4
-	hello.ClientIdentifier, hello.CleanSession = s.opts.ClientID, s.opts.Clean
-	hello.Keepalive = uint16((s.opts.KeepAlive + time.Second - 1) / time.Second)
-	hello.Username, hello.UsernameFlag = s.opts.Username, s.opts.Username != ""
-	hello.Password, hello.PasswordFlag = []byte(s.opts.Password), s.opts.Password != ""
+	hello.ClientIdentifier, hello.CleanSession = o.ClientID, o.Clean
+	hello.Keepalive = uint16((o.KeepAlive + time.Second - 1) / time.Second)
+	hello.Username, hello.UsernameFlag = o.Username, o.Username != ""
+	hello.Password, hello.PasswordFlag = []byte(o.Password), o.Password != ""
+	if o.StateTopic != "" {
+		hello.WillFlag, hello.WillRetain, hello.WillQos = true, true, 1
+		hello.WillTopic, hello.WillMessage = o.StateTopic, []byte(Offline)
+	}
 	if err := socket.SetDeadline(time.Now().Add(connectTimeout)); err != nil {
 		return false, err
 	}

@@ -11,7 +11,8 @@ const (
 	outboxLimit      = 1024
 	outboxLimitBytes = 2 << 20
 
-	// Publications use the packet ids below these two.
+	// Publications use the packet ids below these.
+	stateID       = 65533
 	subscribeID   = 65534
 	unsubscribeID = 65535
 )
@@ -36,7 +37,7 @@ func (o *outbox) add(id uint64, topic string, payload []byte, retain bool) bool 
 	if len(o.queue) >= outboxLimit || len(o.queue) > 0 && o.bytes+size > outboxLimitBytes {
 		return false
 	}
-	o.lastID = o.lastID%(subscribeID-1) + 1
+	o.lastID = o.lastID%(stateID-1) + 1
 	p := outgoing{id: id}
 	p.ID, p.QoS, p.Topic, p.Payload, p.Retained = o.lastID, 1, topic, bytes.Clone(payload), retain
 	o.queue, o.bytes = append(o.queue, p), o.bytes+size

@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/crocoedge/crocoedge/mqtt/internal/inbox"
@@ -44,6 +45,11 @@ type Options struct {
 	Inflight, MaxMessageBytes    int
 	Memo                         []byte
 	Log                          *slog.Logger
+	// StateTopic, if set, retains Online while connected, and Offline after, by a last will if need be.
+	StateTopic string
+	// Rename gives the settings in a Publisher's errors their names.
+	Rename func(string) string
+	wire   *atomic.Int64
 }
 
 // Session outlives its connections.
