@@ -68,6 +68,9 @@ func Check(o Options) (Declared, error) {
 	if err := s.loadSchema(); err != nil {
 		return Declared{}, err
 	}
+	if err := s.checkOutputs(); err != nil {
+		return Declared{}, err
+	}
 	if s.catalog == nil {
 		s.log.Warn("no SQL was checked: name a file with --sql, or with sql in the configuration")
 		s.catalog = &catalog.Catalog{}

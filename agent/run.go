@@ -29,6 +29,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := errors.Join(s.checkEdges(), s.loadSchema()); err != nil {
 		return err
 	}
+	if err := s.checkOutputs(); err != nil {
+		return err
+	}
 	s.config.Data = cmp.Or(s.config.Data, defaultDataDir())
 	systemClock := clock.NewSystem(s.config.Clock.Trust)
 	c, store, err := s.openLive(systemClock)
@@ -46,14 +49,21 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, control.Close()) }()
 
+	couriers, err := s.couriers(store.ID(), c.StateTopic())
+	if err != nil {
+		return err
+	}
 	broker := s.brokerConfig()
-	broker.Filters, broker.Memo = c.Filters(), c.Memo()
+	broker.Filters, broker.Memo, broker.StateTopic = c.Filters(), c.Memo(), c.StateTopic()
 	broker.ClientID = cmp.Or(broker.ClientID, "crocoedge-"+s.config.Gateway+"-"+store.ID())
 	link, err := mqtt.Open(broker)
 	if err != nil {
 		return err
 	}
 	loop.Listen(link, func() { s.log.Info("ready", "broker", link.Addr(), "streams", len(s.catalog.Streams)) })
+	for _, courier := range couriers {
+		loop.Deliver(courier)
+	}
 	if s.config.Power.Source != "none" {
 		loop.Watch(s.battery, s.config.Power.Poll)
 	}
