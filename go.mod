@@ -16,6 +16,8 @@ require (
 	golang.org/x/term v0.48.0
 )
 
+require github.com/aws/smithy-go/aws-http-auth v1.2.2 // indirect
+
 require (
 	github.com/andybalholm/brotli v1.3.0 // indirect
 	github.com/go-ole/go-ole v1.2.6 // indirect

@@ -62,7 +62,8 @@ type Config struct {
 	// Digest is a hash of the settings, to which no secret contributes.
 	Digest []byte
 	// Outputs is sorted by name, and leaves out local.
-	Outputs []Output
+	Outputs     []Output
+	Destination Destination
 	// Clock.Trust is auto, always or never.
 	Clock    struct{ Trust string }
 	Log      struct{ Level slog.Level }

@@ -61,7 +61,7 @@ func keysOf(c *Config) []key {
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, slices.Concat(outputKeys(new(Output)), idleKeys())...)
+	}, slices.Concat(destinationKeys(&c.Destination), outputKeys(new(Output)), idleKeys())...)
 }
 
 func idleKeys() (keys []key) {
@@ -74,8 +74,6 @@ func idleKeys() (keys []key) {
 	add(choice(new(string), "drop_oldest", "block"), "store.", "when_full")
 	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")
 	add(list(new([]string)), "hooks.", "modem_on", "modem_off", "tier", "sleep", "shutdown")
-	add(text(new(string)), "upstream.", "endpoint", "region",
-		"access_key", "access_key_file", "secret_key", "secret_key_file", "token", "token_file")
 	add(listen, "http.", "listen")
 	return keys
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/crocoedge/crocoedge/internal/durable"
+	"github.com/crocoedge/crocoedge/internal/httpclient"
 )
 
 // copyBytes is how much is copied between looks at the context.
@@ -27,6 +30,9 @@ func (d *directory) Hangup() {}
 
 func (d *directory) Put(ctx context.Context, name string, body io.ReadSeeker, size int64) error {
 	if err := d.put(ctx, filepath.FromSlash(name), body, size); err != nil {
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.ENAMETOOLONG) {
+			err = httpclient.Permanent(err)
+		}
 		return fmt.Errorf("put %q in %s: %w", name, d.path, err)
 	}
 	return nil

@@ -39,15 +39,40 @@ func RetryAfter(err error) time.Duration { return httpclient.RetryAfter(err) }
 type Config struct {
 	// URL is a directory's path, or a file, http, https or s3 URL.
 	URL string
+	// Token is a bearer token for HTTP, and a session token for S3.
+	Token                     Secret
+	CAFile, CertFile, KeyFile string
+
+	// The rest is for S3 alone. Addressing is auto, path or host.
+	Endpoint, Region, Addressing string
+	AccessKey, SecretKey         Secret
+	// Getenv reads the AWS variables, and HOME. If it is nil, none is set.
+	Getenv func(string) string
+}
+
+func (c Config) client() (*httpclient.Client, error) {
+	return httpclient.New(httpclient.Config{Section: "upstream", CAFile: c.CAFile, CertFile: c.CertFile, KeyFile: c.KeyFile})
+}
+
+// CheckCredentials reads a sink's credentials as its next Put would. Open leaves that out,
+// so that a gateway starts and records even if whatever writes them has not yet run.
+func CheckCredentials(s Sink) (err error) {
+	switch s := s.(type) {
+	case *web:
+		_, err = s.token.read("token")
+	case *bucket:
+		_, err = s.config.credentials()
+	}
+	return err
 }
 
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 
-// Open checks the settings and the files that they name. It does not reach the destination.
+// Open checks the settings and the certificate files. It does not reach the destination.
 // Its errors do not repeat the URL, which may hold a secret.
 func Open(c Config) (Sink, error) {
 	if c.URL == "" {
-		return nil, errors.New("the upstream URL is empty; use a directory")
+		return nil, errors.New("the upstream URL is empty")
 	}
 	match := schemePattern.FindStringSubmatch(c.URL)
 	if match == nil {
@@ -56,10 +81,12 @@ func Open(c Config) (Sink, error) {
 	switch scheme := strings.ToLower(match[1]); scheme {
 	case "file":
 		return fromFileURL(c.URL)
-	case "http", "https", "s3":
-		return nil, fmt.Errorf("%s:// is not supported yet; use a directory", scheme)
+	case "http", "https":
+		return openWeb(c)
+	case "s3":
+		return openBucket(c)
 	default:
-		return nil, fmt.Errorf("%s:// is not a kind of upstream; use a directory", scheme)
+		return nil, fmt.Errorf("%s:// is not a kind of upstream; use a directory, https:// or s3://", scheme)
 	}
 }
 
