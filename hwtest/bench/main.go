@@ -36,6 +36,8 @@ var scenarios = []scenario{
 	{"loading", "loading 2, 3 and 6 of 9 attributes: full JSON, partial JSON, and split by column", benchLoading},
 	{"deciding", "deciding from the summaries of 1,000-row blocks, against decoding them", benchDeciding},
 	{"blocks", "100-row blocks against a JSON message a reading, through mosquitto", benchBlocks},
+	{"upload-size", "bytes a reading upstream for Open Smart Home, uploaded daily and hourly", benchUploadSize},
+	{"month", "a simulated month of two sensors and three views, uploaded hourly over TLS", benchMonth},
 	{"size", "the release binaries", benchSize},
 }
 

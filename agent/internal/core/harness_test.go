@@ -36,6 +36,9 @@ type gateway struct {
 	schema   string
 	settings []string
 	load     func() powerpolicy.Load
+	hardware []string
+	// through, if set, stands between the core and its sink.
+	through func(sink.Sink) sink.Sink
 
 	store   *deltastore.Store
 	wall    int64
@@ -77,9 +80,12 @@ func (g *gateway) start() {
 	if url := settings.Upstream.URL; url != "" {
 		to = must(sink.Open(sink.Config{URL: url}))
 	}
+	if g.through != nil {
+		to = g.through(to)
+	}
 	c := must(core.New(core.Env{
 		Role: core.Live, Config: settings, Catalog: must(sql.Load([]sql.Source{{Name: "schema", Text: g.schema}})),
-		Store: g.store, Log: slog.New(slog.DiscardHandler), Load: g.load, Sink: to,
+		Store: g.store, Log: slog.New(slog.DiscardHandler), Load: g.load, Sink: to, Hardware: g.hardware,
 	}, now))
 	c.SetReceipts(g)
 	g.Driver = replay.NewDriver(c, now)

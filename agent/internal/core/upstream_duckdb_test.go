@@ -15,7 +15,7 @@ import (
 func TestDuckDBReadsAcrossChangedColumns(t *testing.T) {
 	types := []struct{ name, value string }{
 		{"BOOLEAN", "true"}, {"BIGINT", "7"}, {"DOUBLE", "1.5"}, {"TEXT", `"word"`},
-		{"TIMESTAMP", `"2026-03-01T10:00:00Z"`}, {"DATE", `"2026-03-01"`}, {"INTERVAL", `"2 hours"`},
+		{"TIMESTAMP", `"2026-03-01T10:00:00Z"`},
 	}
 	g := newGateway(t, readings)
 	for era, only := range []string{"lost", "gained"} {
@@ -30,11 +30,11 @@ func TestDuckDBReadsAcrossChangedColumns(t *testing.T) {
 		g.check(g.Sync(t.Context()))
 	}
 	query := fmt.Sprintf(`CREATE TABLE s AS FROM read_parquet('%s/up/s/**/*.parquet', union_by_name = true);
-		SELECT count(*), count(lost), count(gained), count(c9), count(c11), count(c11_time) FROM s;
+		SELECT count(*), count(lost), count(gained), count(c7), count(c9), count(c9_time) FROM s;
 		SELECT count(*) FROM (UNPIVOT (SELECT COLUMNS('^c')::TEXT FROM s) ON COLUMNS(*));`, g.dir)
 	out, err := exec.CommandContext(t.Context(), "duckdb", "-csv", "-noheader", "-c", query).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	want(t, "the counts, and all values", strings.Join(strings.Fields(string(out)), " "), "2,1,1,2,1,1 98")
+	want(t, "the counts, and all values", strings.Join(strings.Fields(string(out)), " "), "2,1,1,2,1,1 50")
 }

@@ -58,7 +58,7 @@ func (l *uplink) Put(ctx context.Context, name string, body io.ReadSeeker, size 
 	l.current = append(l.current, relation)
 	before, _ := os.ReadFile(filepath.Join(l.g.dir, "up", name))
 	l.g.check(l.Sink.Put(ctx, name, body, size))
-	if relation == "readings" && before != nil && !slices.Equal(temps(before), temps(must(os.ReadFile(filepath.Join(l.g.dir, "up", name))))) {
+	if relation == "readings" && before != nil && !slices.Equal(tempsIn(before), tempsIn(must(os.ReadFile(filepath.Join(l.g.dir, "up", name))))) {
 		l.g.t.Errorf("%s was overwritten with other rows", name)
 	}
 	if l.deaf {
@@ -73,7 +73,7 @@ func (l *uplink) Hangup() {
 	l.wakeUps, l.current = append(l.wakeUps, strings.Join(slices.Compact(l.current), " ")), nil
 }
 
-func temps(file []byte) (all []float64) {
+func tempsIn(file []byte) (all []float64) {
 	for _, r := range must(parquet.Read[struct {
 		Temp float64 `parquet:"temp,optional"`
 	}](bytes.NewReader(file), int64(len(file)))) {
@@ -86,7 +86,7 @@ func temps(file []byte) (all []float64) {
 func (g *gateway) sentTemps() [2]int {
 	var all []float64
 	for _, path := range g.upstreamFiles("readings") {
-		all = append(all, temps(must(os.ReadFile(path)))...)
+		all = append(all, tempsIn(must(os.ReadFile(path)))...)
 	}
 	slices.Sort(all)
 	return [2]int{len(all), len(slices.Compact(all))}
