@@ -44,6 +44,10 @@ type Client struct {
 // Connect reaches the agent that runs on the data directory. If none does, it
 // opens the store itself, and no agent can start on it until Close.
 func Connect(ctx context.Context, o Options) (*Client, error) {
+	return connect(ctx, o, deltastore.Options{Create: true})
+}
+
+func connect(ctx context.Context, o Options, opening deltastore.Options) (*Client, error) {
 	s, err := load(o)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func Connect(ctx context.Context, o Options) (*Client, error) {
 		if errors.Is(err, fs.ErrPermission) {
 			return nil, fmt.Errorf("this user may not use the store in %s: %w", s.config.Data, err)
 		}
-		client, err := s.visit(core.Visit, deltastore.Options{Create: true})
+		client, err := s.visit(core.Visit, opening)
 		if !errors.Is(err, deltastore.ErrLocked) || time.Now().After(giveUp) || ctx.Err() != nil {
 			return client, err
 		}

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
@@ -17,6 +18,7 @@ var errNoSchema = invalidError{errors.New("there is no schema: name an SQL file 
 // A visit under other SQL than the store's leaves the store as it is.
 func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*core.Core, *deltastore.Store, error) {
 	o.Create = o.Create && s.catalog != nil
+	o.Check = func() error { return core.RefuseNewer(s.config.Data) }
 	store, err := deltastore.Open(s.config.Data, o)
 	if errors.Is(err, deltastore.ErrNoStore) && env.Role != core.Visit {
 		return nil, nil, errNoSchema
@@ -25,8 +27,12 @@ func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*c
 		return nil, nil, err
 	}
 	kept, err := core.KeptSchema(store)
+	if s.catalog != nil {
+		err = nil // The files take the place of a copy that cannot be read.
+	}
 	switch {
 	case err != nil:
+		err = fmt.Errorf("%w: name the SQL files with --sql", err)
 	case s.catalog == nil && len(kept) == 0:
 		err = errNoSchema
 	case s.catalog == nil:
@@ -39,6 +45,9 @@ func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*c
 	}
 	if err == nil {
 		env.Sink, err = s.openSink()
+	}
+	if o.ReadOnly {
+		env.Role = core.Peek
 	}
 	var c *core.Core
 	if err == nil {

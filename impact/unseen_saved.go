@@ -1,10 +1,12 @@
 package impact
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"iter"
 
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -71,7 +73,7 @@ func (m *Monitor) Load(values iter.Seq[[]byte]) (outdated bool, err error) {
 
 func (m *Monitor) readHead(r *row.Reader) (outdated bool, err error) {
 	if version := r.Byte(); version != monitorVersion {
-		return false, fmt.Errorf("it has format %d, and this program reads format %d", version, monitorVersion)
+		return false, cmp.Or(newer.Check("constraint", version, monitorVersion), row.ErrEncoding)
 	}
 	if m.Violations, m.LastAt, m.LastCause = r.Varint(), r.Varint(), r.Text(); r.Text() != m.meaning() {
 		return true, nil

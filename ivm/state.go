@@ -1,6 +1,7 @@
 package ivm
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
 	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
@@ -44,7 +46,8 @@ func (v *View) Save(w io.Writer) error {
 func (v *View) Load(r io.Reader) error {
 	from := saved.NewReader(r)
 	if version := from.Int(); from.Err() == nil && version != stateVersion {
-		return fmt.Errorf("the view's state has format version %d, and this release reads version %d", version, stateVersion)
+		return cmp.Or(newer.Check("view state", version, stateVersion),
+			fmt.Errorf("the view's state has format version %d, and this release reads version %d", version, stateVersion))
 	}
 	if was := from.Text(); from.Err() == nil && was != fingerprint(v.root) {
 		return errors.New("the view's state was saved for another query")

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -63,8 +64,8 @@ func (f *openedFile) readFooter() error {
 		return err
 	}
 	version, _ := strconv.Atoi(f.Metadata(versionKey))
-	if version > formatVersion {
-		return fmt.Errorf("it has base table format %d, and this release reads up to format %d", version, formatVersion)
+	if err := newer.Check("base table", version, formatVersion); err != nil {
+		return err
 	}
 	if f.stored, err = f.Schema(); err != nil {
 		return err

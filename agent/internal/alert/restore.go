@@ -1,12 +1,14 @@
 package alert
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -130,7 +132,7 @@ func readRoster(stored []byte, byName map[string]*Alert) (savedGroup, error) {
 	}
 	r := row.Reader{Rest: stored}
 	if version := r.Byte(); version != rosterVersion {
-		return from, fmt.Errorf("they have format version %d, and this release reads only %d", version, rosterVersion)
+		return from, cmp.Or(newer.Check("alert", version, rosterVersion), row.ErrEncoding)
 	}
 	shape := r.Text()
 	for rank := range r.Count() {

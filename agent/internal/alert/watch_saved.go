@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
@@ -31,8 +32,8 @@ func (s *Set) openRelations(defs []*catalog.Alert, now Moment) error {
 	for name, stored := range s.env.Store.Each(s.env.TallyPrefix) {
 		owner, id, _ := strings.Cut(name[len(s.env.TallyPrefix):], "\x00")
 		r := row.Reader{Rest: stored}
-		if version := r.Byte(); version > tallyVersion {
-			return fmt.Errorf("the store's state of alert %s has format version %d, and this release reads up to %d", owner, version, tallyVersion)
+		if err := newer.Check("alert", r.Byte(), tallyVersion); err != nil {
+			return fmt.Errorf("the store's state of alert %s: %w", owner, err)
 		}
 		if w := byName[owner]; w == nil || r.Text() != shapeOf(w.def) {
 			s.env.Store.Delete(name)

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
-	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
@@ -71,7 +71,7 @@ func (c *Core) checkpoint(j *job) (err error) {
 
 func saveView(j *job, v *view, to io.Writer) error {
 	defer lock(j, v)()
-	header := row.AppendString(nil, ivm.Fingerprint(v.def.Plan))
+	header := row.AppendString(nil, v.savedAs())
 	header = binary.AppendUvarint(header, v.cut)
 	header = binary.AppendVarint(binary.AppendVarint(header, v.rowsAtCut), v.cutAt)
 	header = v.partitions.appendDirty(header)
@@ -113,7 +113,7 @@ func (w pausingWriter) Write(p []byte) (int, error) {
 }
 
 // restoreViews gives each view its newest usable checkpoint. One without is built again from the rows.
-func (c *Core) restoreViews() {
+func (c *Core) restoreViews() (refusal error) {
 	left := slices.Clone(c.views)
 	for _, checkpoint := range c.store.Checkpoints() {
 		left = slices.DeleteFunc(left, func(v *view) bool {
@@ -122,13 +122,16 @@ func (c *Core) restoreViews() {
 				return false
 			}
 			err := c.restoreView(v, bufio.NewReader(part))
-			if err != nil && c.watchful() {
+			if newer.Is(err) {
+				refusal = fmt.Errorf("the checkpoint of view %s: %w", v.def.Name, err)
+			} else if err != nil && c.watchful() {
 				c.log.Info("a view's checkpoint is not used", "view", v.def.Name, "cause", err)
 			}
 			return err == nil
 		})
 		checkpoint.Close()
 	}
+	return refusal
 }
 
 func (c *Core) restoreView(v *view, from *bufio.Reader) error {
@@ -137,7 +140,7 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 		return err
 	}
 	header := row.Reader{Rest: stored}
-	if header.Text() != ivm.Fingerprint(v.def.Plan) {
+	if header.Text() != v.savedAs() {
 		return errOtherPlan
 	}
 	saved, err := c.emptyContents(v.def)
@@ -146,7 +149,7 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 	}
 	saved.cut, saved.rowsAtCut, saved.cutAt = header.Uvarint(), header.Varint(), header.Varint()
 	dirty := readDays(&header)
-	if saved.cut > c.store.Head() || saved.rowsAtCut > v.inputRows() {
+	if c.keepPending(v, &saved); saved.cut > c.store.Head() || saved.rowsAtCut > v.inputRows() {
 		return errors.New("it is ahead of the log")
 	}
 	if c.foldedUnshifted(v, saved.cut) {

@@ -97,6 +97,7 @@ func (c *Core) saveState() {
 	c.saveConstraints()
 	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)
+		c.markExport(s)
 		s.gate.recent.save(c.store)
 	}
 	for _, v := range c.views {

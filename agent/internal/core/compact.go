@@ -105,5 +105,6 @@ func (c *Core) trim() error {
 	if c.storage.readers > 0 {
 		return nil
 	}
+	c.markFiles()
 	return c.store.Trim(c.storage.compacted)
 }

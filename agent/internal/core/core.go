@@ -98,6 +98,7 @@ type Core struct {
 	power    power
 	commits  commits
 	storage  storage
+	damage   damage
 	upstream upstream
 	outputs  outputs
 
@@ -115,16 +116,25 @@ func New(env Env, now clock.Time) (*Core, error) {
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.openIdentity()); err != nil {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
-	for _, open := range []func() error{c.openClock, c.openIntake, c.openOutputs, c.openPower, c.openSources, c.openBuiltins, c.openHealth, c.openTables, c.openAlerts, c.openViews, c.openUpstream, c.openConstraints, c.prepareIntake, c.openLookouts, c.openSparkplug} {
+	for _, open := range []func() error{
+		c.openClock,
+		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
+		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
+		c.openSources, c.openDamage, c.openBuiltins, c.openHealth, c.openTables,
+		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
+		c.openViews, c.openHistories, c.openUpstream,
+		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
+		c.prepareIntake, c.openLookouts, c.openSparkplug,
+	} {
 		if err := open(); err != nil {
 			return nil, err
 		}
 	}
 	c.storage.checkpointAt = now.Mono + checkpointEvery
-	for _, loss := range c.store.Lost() {
+	for _, loss := range c.lost() {
 		env.Log.Warn("the store has lost data", "what", loss)
 	}
-	return c, c.Commit()
+	return c, c.finishOpening()
 }
 
 // Advance sets the time. Timers that it passes complete at the next Settle.
@@ -140,6 +150,7 @@ func (c *Core) Advance(now clock.Time) {
 func (c *Core) Settle() {
 	c.flushArrivals()
 	c.wake = Never
+	c.settleDamage()
 	if !c.watchful() {
 		return
 	}

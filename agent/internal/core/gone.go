@@ -153,7 +153,7 @@ func (c *Core) lost() []string {
 }
 
 func (g goneRows) describe(s *source) string {
-	count := "rows"
+	count := "any rows"
 	if g.rows > 0 {
 		count = fmt.Sprintf("%d rows", g.rows)
 	}

@@ -57,6 +57,7 @@ func (c *Core) Work() bool {
 	if _, more := j.resume(); more {
 		c.jobs = append(c.jobs, j)
 	}
+	c.emptyObsolete()
 	return true
 }
 

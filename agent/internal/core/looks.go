@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
+	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -141,8 +142,8 @@ func (c *Core) restoreLooks() error {
 	}
 	for key, stored := range c.store.Each(looksPrefix) {
 		name, r := key[len(looksPrefix):], row.Reader{Rest: stored}
-		if version := r.Byte(); version > looksVersion {
-			return fmt.Errorf("the store's %s has format version %d, and this release reads up to %d", key, version, looksVersion)
+		if err := newer.Check("looks", r.Byte(), looksVersion); err != nil {
+			return fmt.Errorf("the store's %s: %w", key, err)
 		}
 		v := c.findView(name)
 		if v == nil || v.lookout == nil || r.Text() != v.lookout.plan {

@@ -67,6 +67,7 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	if err := c.annotateUnseen(j, seen, q.Inputs(), views, result, now); err != nil {
 		return nil, err
 	}
+	result.Warnings = append(result.Warnings, c.damageWarnings(sources)...)
 	return result, nil
 }
 

@@ -29,6 +29,8 @@ type reader struct {
 	audits bool
 	// filter, if set, lets it pass over parts of the base tables.
 	filter *base.Filter
+	// lenient makes it hand on a table's changes even after a hole.
+	lenient bool
 
 	decodings map[*version]*decoding
 	// positions holds the log position of each row of a batch that came from the log.
@@ -55,11 +57,26 @@ func (c *Core) wholeReader(s *source, v *version) *reader {
 }
 
 // read passes the rows between two log positions to take, in order, and pauses j between batches.
-func (r *reader) read(j *job, from, to uint64, take func(*row.Batch) error) error {
+// It passes over rows that are lost to damage, and notes them.
+func (r *reader) read(j *job, from, to uint64, take func(*row.Batch) error) (err error) {
 	c := r.core
 	c.storage.readers++
 	defer func() { c.storage.readers-- }()
-	from = max(from, r.source.versions[0].from)
+	since := c.historyOf(r.source).since
+	if handOn := take; r.source.isTable() {
+		take = func(b *row.Batch) error {
+			if err := r.checkHistory(since); err != nil {
+				return err
+			}
+			return handOn(b)
+		}
+	}
+	defer func() {
+		if err == nil {
+			err = r.checkHistory(since)
+		}
+	}()
+	from = max(from, r.source.versions[0].from, since)
 	compacted := min(to, c.tables.Through(r.source.def.Name))
 	if from < compacted {
 		if err := r.readBase(j, from, compacted, take); err != nil {
@@ -78,7 +95,10 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 	}
 	for b, err := range r.core.tables.ScanWhere(r.source.def.Name, r.shape.baseColumns(), needs, from, to, r.filter) {
 		if err != nil {
-			return err
+			if err := r.core.passDamage(j, r.source, err); err != nil {
+				return err
+			}
+			continue
 		}
 		if r.shape.isTable {
 			b = &row.Batch{Cols: b.Cols[:width], Weights: b.Cols[width].Ints}

@@ -24,6 +24,7 @@ type source struct {
 	problem string
 	// changed means that the table's last checkpoint is out of date.
 	changed bool
+	history history
 
 	key string
 	// filter is the topic filter, with the gateway's name filled in.
@@ -87,7 +88,8 @@ func (c *Core) openSources() error {
 		id, from, text := uint32(r.Uvarint()), r.Uvarint(), r.Text()
 		old, err := sql.Load([]sql.Source{{Name: "stored " + key, Text: text}})
 		if err != nil || len(old.Streams)+len(old.Tables) != 1 {
-			return fmt.Errorf("the store holds a definition that this release cannot read (%s): %w", key, err)
+			c.passDefinition(key, stored)
+			continue
 		}
 		v := versionsOf(old)[0]
 		v.id, v.from, c.lastVersion = id, from, max(c.lastVersion, id)

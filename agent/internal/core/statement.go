@@ -35,9 +35,11 @@ const (
 // Query runs a statement as a job, and calls done with the outcome. Only SELECT and EXPLAIN have a result.
 func (c *Core) Query(statement sql.Statement, freshness Freshness, done func(*report.Result, error)) (cancel func(error)) {
 	var result *report.Result
-	j := c.start(func(j *job) (err error) {
-		result, err = c.execute(j, statement, freshness == Fresh || (freshness == ByTier && c.Allows(powerpolicy.Refresh)))
-		return err
+	j := c.start(func(j *job) error {
+		return c.despiteRestatement(j, func() (err error) {
+			result, err = c.execute(j, statement, freshness == Fresh || (freshness == ByTier && c.Allows(powerpolicy.Refresh)))
+			return err
+		})
 	}, func(err error) { done(result, err) })
 	if limit := c.env.Config.Query.Timeout; limit > 0 {
 		j.deadline, j.timeout = c.now.Mono+limit, fmt.Errorf("the query ran for longer than query.timeout (%s)", limit)

@@ -41,10 +41,11 @@ func (c *Core) openTables() error {
 }
 
 func (c *Core) recoverTable(s *source, def *catalog.Table) error {
-	cut := c.restoreTable(s, def)
-	for _, span := range c.changesAfter(s, cut) {
-		err := c.newReader(s, s.current(), allColumns(def.Columns)).read(nil, span[0], span[1], func(changes *row.Batch) error {
-			s.table.Apply(changes)
+	r := c.newReader(s, s.current(), allColumns(def.Columns))
+	r.lenient = true
+	for _, span := range c.changesToRecover(s, c.restoreTable(s, def)) {
+		err := r.read(nil, span[0], span[1], func(changes *row.Batch) error {
+			c.recoverChanges(s, changes)
 			s.changed = true
 			return nil
 		})

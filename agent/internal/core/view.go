@@ -69,7 +69,9 @@ func (c *Core) openViews() error {
 		}
 	}
 	c.openFamilies()
-	c.restoreViews()
+	if err := c.restoreViews(); err != nil {
+		return err
+	}
 	for _, v := range c.views {
 		c.restorePartitions(v)
 		c.adopt(v, v.contents)
@@ -113,6 +115,7 @@ func (c *Core) limitKeys(state *ivm.View) {
 // adopt gives a view other contents, and works out since when rows have waited for it.
 func (c *Core) adopt(v *view, other contents) {
 	v.expiredBefore = 0
+	c.keepPending(v, &other)
 	c.limitKeys(other.state)
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)
 	v.waitingSince, v.changesAt = Never, other.state.NextChange()

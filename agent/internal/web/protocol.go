@@ -27,6 +27,7 @@ const (
 
 // Service is what an agent offers to commands.
 type Service interface {
+	Upkeep
 	Query(ctx context.Context, statement sql.Statement, freshness core.Freshness) (*report.Result, error)
 	Status(ctx context.Context) (*report.Status, error)
 	Sync(ctx context.Context) error
@@ -37,11 +38,13 @@ type request struct {
 	Command   string
 	Statement sql.Statement
 	Freshness core.Freshness
+	DryRun    bool
 }
 
 type reply struct {
 	Error       *RemoteError   `json:",omitempty"`
 	Status      *report.Status `json:",omitempty"`
+	Repair      *report.Repair `json:",omitempty"`
 	ResultBytes int64
 }
 

@@ -95,7 +95,7 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 		_, _ = io.Copy(io.Discard, conn)
 		cancel()
 	}()
-	answer, result, err := s.answer(ctx, &r)
+	answer, result, err := s.answer(ctx, conn, &r)
 	if err != nil {
 		answer.Error = &RemoteError{Message: err.Error(), Invalid: IsInvalid(err)}
 	}
@@ -112,7 +112,7 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 	}
 }
 
-func (s *Server) answer(ctx context.Context, r *request) (answer reply, result *report.Result, err error) {
+func (s *Server) answer(ctx context.Context, conn net.Conn, r *request) (answer reply, result *report.Result, err error) {
 	switch {
 	case r.Version != protocolVersion:
 		err = errors.New("the running agent is of another release than this command: restart it")
@@ -120,6 +120,10 @@ func (s *Server) answer(ctx context.Context, r *request) (answer reply, result *
 		answer.Status, err = s.service.Status(ctx)
 	case r.Command == "sync":
 		err = s.service.Sync(ctx)
+	case r.Command == "repair":
+		answer.Repair, err = s.service.Repair(ctx, r.DryRun)
+	case r.Command == "backup":
+		err = s.sendBackup(ctx, conn)
 	case r.Command == "query":
 		select {
 		case s.queries <- struct{}{}:
