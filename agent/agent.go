@@ -62,6 +62,9 @@ func Check(o Options) (Declared, error) {
 	if err == nil {
 		err = s.checkEdges()
 	}
+	if err == nil {
+		err = s.checkCredentials()
+	}
 	if err != nil {
 		return Declared{}, err
 	}

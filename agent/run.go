@@ -40,6 +40,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 	s.logWarnings()
+	if err := s.checkCredentials(); err != nil {
+		s.log.Warn("uploads will fail until the credentials can be read", "error", err)
+	}
 	c.SetPower(s.battery.Read())
 
 	loop := live.New(c, systemClock)
