@@ -83,7 +83,7 @@ func (b *board) wait(d time.Duration) (wakes int) {
 		if wakes > 100_000 {
 			b.t.Fatal("the core keeps waking")
 		}
-		b.pass(max(0, b.Core.Deadline()-b.now.Mono).Round(time.Microsecond))
+		b.pass(max(0, b.Core.Deadline()-b.now.Mono+time.Microsecond-1).Truncate(time.Microsecond))
 	}
 	b.pass(end - b.now.Mono)
 	return wakes
