@@ -91,8 +91,16 @@ func timeIf(known bool, micros int64) *time.Time {
 }
 
 func withoutSecrets(address string) string {
-	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		return parsed.Redacted()
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.User == nil && parsed.RawQuery == "" {
+		return address
 	}
-	return address
+	// Servers also take a token in the query, or as a user with no password.
+	if parsed.RawQuery != "" {
+		parsed.RawQuery = "xxxxx"
+	}
+	if password, _ := parsed.User.Password(); parsed.User != nil && password == "" {
+		parsed.User = url.User("xxxxx")
+	}
+	return parsed.Redacted()
 }
