@@ -82,8 +82,10 @@ func benchHistory(b *bench) {
 		agent.SetBattery(5)
 	}
 	offline := *agent
-	outlast(offline.Set("upstream.url=").Command("replay", "--input", rig.WriteCapture(b, h.blocks(b))))
+	replay := offline.Set("upstream.url=").Command("replay", "--input", rig.WriteCapture(b, h.blocks(b)))
+	outlast(replay)
 	b.figure("rows", float64(h.rows), fmt.Sprintf("over %d days", historyDays))
+	b.figure("CPU to record them", replay.CPU().Seconds(), "s")
 	b.figure("store", folderBytes(agent.Data)/megabyte, "MB")
 
 	// A plain file where the upstream directory should be makes every upload fail.
