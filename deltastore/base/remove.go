@@ -51,6 +51,7 @@ func (d *folder) retire(e *entry, asideDir string) error {
 		return err
 	}
 	d.files = slices.DeleteFunc(d.files, func(other *entry) bool { return other == e })
+	d.bytes = 0
 	return durable.SyncDir(d.dir)
 }
 

@@ -107,7 +107,7 @@ func TestAScanKeepsTheFilesItStartedWith(t *testing.T) {
 		},
 	} {
 		tables, files := threeFiles(t)
-		rows := 0
+		rows, bytes := 0, tables.Bytes()
 		for b, err := range tables.Scan("s", times, []bool{true}, 0, math.MaxUint64) {
 			if check(t, err); rows == 0 {
 				check(t, change(tables, files))
@@ -117,7 +117,8 @@ func TestAScanKeepsTheFilesItStartedWith(t *testing.T) {
 		if hidden, _ := filepath.Glob(tables.dir + "/s/.*"); rows != 30 || len(hidden) > 0 {
 			t.Errorf("%s: %d rows, and %v left", name, rows, hidden)
 		}
-		if after := open(t, tables.dir).Files("s"); slices.Equal(after, files) || !slices.Equal(after, tables.Files("s")) {
+		if after := open(t, tables.dir).Files("s"); slices.Equal(after, files) || !slices.Equal(after, tables.Files("s")) ||
+			tables.Bytes() == bytes || tables.Bytes() != open(t, tables.dir).Bytes() {
 			t.Errorf("%s: then %v", name, after)
 		}
 	}

@@ -55,6 +55,8 @@ type folder struct {
 	through uint64
 	// marked is the position in the name of the marker that stands for a removed last file, or 0.
 	marked uint64
+	// bytes is the size of files, or 0 if that has to be added up again.
+	bytes int64
 }
 
 // Open lists the files in dir, without opening any, and removes unfinished and replaced ones.
@@ -187,13 +189,16 @@ func (t *Tables) timeColumn(stream string, position uint64, stored row.Schema) i
 	return -1
 }
 
-// Bytes returns the size of all listed files.
+// Bytes returns the size of all listed files. It is cheap unless they have changed.
 func (t *Tables) Bytes() (bytes int64) {
 	for _, d := range t.folders {
-		for _, e := range d.files {
-			d.measure(e)
-			bytes += e.Bytes
+		if d.bytes == 0 {
+			for _, e := range d.files {
+				d.measure(e)
+				d.bytes += e.Bytes
+			}
 		}
+		bytes += d.bytes
 	}
 	return bytes
 }

@@ -166,7 +166,7 @@ func (w *Writer) commit() error {
 		_ = os.Remove(d.path(e)) // only the sync after the rename may have failed
 		return err
 	}
-	if w.replaces == nil {
+	if d.bytes = 0; w.replaces == nil {
 		d.files, d.through = append(d.files, e), e.To
 		return nil
 	}
