@@ -230,7 +230,7 @@ func TestADamagedFileWithoutItsRowsIsReported(t *testing.T) {
 	g.check(os.Truncate(g.spooled("*by_room")[0], 100))
 	l.down, g.schema = false, readings
 	g.restart()
-	want(t, "sync fails", g.Sync(t.Context()) != nil, true)
+	want(t, "the error", strings.Contains(g.status().Upstream.LastError, "damaged"), true)
 	want(t, "files", fmt.Sprint(len(g.upstreamFiles("by_room")), len(g.upstreamFiles("readings"))), "0 1")
 	want(t, "the loss", strings.HasPrefix(strings.Join(g.status().Store.Lost, ""), "by_room/"), true)
 	g.check(g.Sync(t.Context()))
@@ -332,9 +332,9 @@ func TestAnAlertsUploadWaitsForNothingButDoesNotSpin(t *testing.T) {
 	}
 	l.down = true
 	g.wait(10 * time.Minute)
-	g.crash()
+	g.kill()
 	l.down = false
-	g.wait(time.Second)
+	g.start()
 	want(t, "rows", g.sentTemps(), [2]int{201, 201})
 	if len(l.wakeUps) > 30 {
 		t.Errorf("%d wake-ups", len(l.wakeUps))
