@@ -39,7 +39,7 @@ race:
 	$(GO) test -race -short ./...
 
 lint:
-	$(GO) vet -tags integration ./...
+	$(GO) vet -tags integration,fleet ./...
 	GOARCH=arm $(GO) vet ./...
 	. ./.ci/tools && golangci-lint run
 	gcc -std=c99 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror -fanalyzer -c -o /dev/null clientpush/c/src/crocoedge.c
@@ -63,6 +63,12 @@ BOUNDS_CASES ?= 100000
 .PHONY: bounds
 bounds:
 	$(GO) test -count=1 -timeout 0 -v -run "EveryShape|BoundsArePoints" ./impact -cases $(BOUNDS_CASES) -seed $(SEED)
+
+# A hundred gateways sync to S3, and DuckDB and Spark read the result. The first run downloads Spark.
+.PHONY: fleet
+fleet: build
+	@.ci/install fleet
+	@. ./.ci/tools && $(GO) test -tags fleet -count=1 -timeout 30m -v ./hwtest/fleet
 
 dist: $(DIST)
 
