@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
@@ -47,7 +46,7 @@ type powerSigns struct {
 }
 
 type troubles struct {
-	losses, lostRows                            int64
+	losses, lostRows, outputs                   int64
 	unsubscribed, power, upload, store, noSpace bool
 }
 
@@ -73,6 +72,11 @@ func (c *Core) vitalSigns() vitalSigns {
 	if c.health.watched && reading.Percent != nil {
 		signs.power.percent = *reading.Percent
 	}
+	for _, o := range c.outputs.all {
+		if o.problem != "" {
+			signs.troubles.outputs++
+		}
+	}
 	for _, s := range c.sources {
 		signs.troubles.lostRows += s.counts.lostRows
 	}
@@ -95,7 +99,7 @@ func (c *Core) planHealth() {
 	}
 	switch {
 	case !h.recorded:
-		if c.intake.subscribed || h.watched || c.reached(h.startedAt+startPatience) {
+		if c.intake.subscribed || c.reached(h.startedAt+startPatience) {
 			c.recordHealth("start")
 		}
 	case signs.power != h.signs.power:
@@ -136,6 +140,6 @@ func (c *Core) recordHealth(reason string) {
 	c.flush(c.builtins.health)
 	c.commitSoon()
 	if c.env.Role == Live {
-		c.setRetained("crocoedge/"+alert.TopicLevel(c.env.Config.Gateway)+"/health", message)
+		c.setRetained(c.outputs.healthTopic, message)
 	}
 }

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/sql"
 )
 
@@ -90,4 +92,36 @@ func TestOnlyTheAgentWritesToBuiltins(t *testing.T) {
 	b := newBoard(t, readings, noon, true)
 	_, err := b.Query(t.Context(), sql.Split(sql.Source{Text: "INSERT INTO _HEALTH (tier) VALUES ('x')"})[0], core.Fresh)
 	want(t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), "_health is built in"), true)
+}
+
+func TestHealthIsRetainedWithEachColumnAndNoSecret(t *testing.T) {
+	b := newBoard(t, readings, noon, true, "mqtt.broker=tcp://broker:1883", "mqtt.username=me", "mqtt.password=hunter2")
+	b.charge(25)
+	var message []byte
+	b.Core.Output("local").SendRetained(func(m deltastore.Outgoing) bool {
+		if m.Topic == "crocoedge/gw/health" && m.Retain {
+			message = m.Payload
+		}
+		return true
+	})
+	var fields map[string]any
+	b.check(json.Unmarshal(message, &fields))
+	want(t, "tier", fields["tier"], "low")
+	want(t, "shows the password", strings.Contains(string(message), "hunter2"), false)
+	for _, column := range b.query("SELECT * FROM _health", core.Fresh).Columns[1:] {
+		if _, has := fields[column.Name]; !has {
+			t.Errorf("the message lacks %s", column.Name)
+		}
+	}
+}
+
+func TestBuiltinsThatBeginLateAreCompacted(t *testing.T) {
+	b := newBoard(t, readings+hotRoom, noon, true)
+	for i := range 300 {
+		b.send("x", fmt.Sprintf(`{"temp":%d,"pad":"%0500d"}`, 20+i/100*(i%2)*20, 0))
+		b.wait(2 * time.Second)
+	}
+	b.crash()
+	want(t, "the log is trimmed", b.store.Tail() > 150, true)
+	want(t, "rows", b.rows("SELECT count(*), count(DISTINCT id) FROM _alerts"), "199 199")
 }
