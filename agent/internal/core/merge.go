@@ -20,16 +20,13 @@ const (
 
 // mergeSmallFiles follows a compaction. A merge that fails costs nothing but the space that it would have saved.
 func (c *Core) mergeSmallFiles(j *job) {
-	pause := func() error {
-		j.pause()
-		return j.err()
-	}
 	for _, s := range c.allSources() {
 		for run := range mergeable(s, c.tables.Files(s.def.Name)) {
 			if !c.Allows(powerpolicy.Compact) || j.err() != nil {
 				return
 			}
-			if err := c.tables.Merge(s.def.Name, run, pause); err != nil && j.err() == nil && !errors.Is(err, base.ErrNotListed) {
+			err := c.passDamage(j, s, c.tables.Merge(s.def.Name, run, j.slice))
+			if err != nil && j.err() == nil && !errors.Is(err, base.ErrNotListed) {
 				c.warn("small base files stay unmerged", s.def.Name, func() []any { return []any{s.kind(), s.def.Name, "cause", err} })
 			}
 		}

@@ -158,6 +158,19 @@ func TestSmallBaseFilesAreMergedWithinADay(t *testing.T) {
 	}
 }
 
+func TestADamagedFileDoesNotStopMerging(t *testing.T) {
+	g, r := newGateway(t, readings, "upstream.url="), rand.New(rand.NewPCG(1, 0))
+	for n := range 9 {
+		g.measure("hall", n)
+		if g.sealLog(r); n == 2 {
+			g.check(os.Truncate(g.baseFiles("readings")[2], 10))
+		}
+	}
+	want(t, "files", len(g.baseFiles("readings")), 1)
+	want(t, "losses", len(g.status().Store.Lost), 1)
+	want(t, "rows", g.rows("SELECT count(*), sum(temp) FROM readings"), "8 34")
+}
+
 func TestATableIsRecoveredWithoutReadingTheQuietLog(t *testing.T) {
 	g, r := newGateway(t, readings+"CREATE TABLE limits (n BIGINT); CREATE TABLE unused (n BIGINT);"), rand.New(rand.NewPCG(1, 0))
 	g.charge(5)

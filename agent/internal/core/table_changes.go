@@ -1,8 +1,6 @@
 package core
 
-import (
-	"math"
-)
+import "math"
 
 const (
 	changesPrefix = "changes/"
