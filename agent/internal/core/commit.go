@@ -95,6 +95,7 @@ func (c *Core) saveState() {
 	c.saveAlerts()
 	c.saveOutputs()
 	c.saveConstraints()
+	c.saveSpooled()
 	for _, s := range c.allSources() {
 		c.saveNumbers(s.key, s.counts.fields()...)
 		c.markExport(s)

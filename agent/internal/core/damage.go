@@ -27,7 +27,10 @@ type damage struct {
 	// unreadDefinition says that a stored definition was newly found not to parse.
 	unreadDefinition bool
 	// found collects what a repair is to report. It is nil at other times.
-	found *report.Repair
+	found     *report.Repair
+	repairing bool
+	// spooled is the number and size of the waiting files when they were last listed.
+	spooled [2]int64
 }
 
 // hole is lost positions of one source, or of any if that is nil.
@@ -45,6 +48,7 @@ func (c *Core) openDamage() error {
 	if !c.watchful() {
 		c.damage.found = &report.Repair{} // The store may have been opened for a repair.
 	}
+	c.recallSpooled()
 	if c.damage.unreadDefinition {
 		c.noteUndefinedRecords()
 	}
@@ -54,14 +58,6 @@ func (c *Core) openDamage() error {
 	}
 	c.takeLosses()
 	return nil
-}
-
-// finishOpening commits what the start has changed.
-func (c *Core) finishOpening() error {
-	if c.store.Restored() && c.env.Role != Peek {
-		return c.openBackup()
-	}
-	return c.Commit()
 }
 
 // settleDamage follows any read that may have met damage.

@@ -23,6 +23,7 @@ type identity struct {
 
 // openIdentity notices a renamed gateway or a cloned card, and returns the id that files carry.
 func (c *Core) openIdentity() string {
+	c.forgetOriginal()
 	was := identity{id: c.store.ID()}
 	if r := (row.Reader{Rest: c.store.Get(identityKey)}); len(r.Rest) > 0 {
 		for was.prefix, was.id = r.Text(), r.Text(); len(r.Rest) > 0 && r.Err == nil; {
@@ -57,7 +58,7 @@ func (c *Core) openIdentity() string {
 // isInherited reports whether a file waited in the store that this one was copied from, and could overwrite a newer one of that store's.
 func (c *Core) isInherited(f spool.File) bool {
 	id := c.upstream.identity.id
-	return f.View && id != c.store.ID() && !strings.HasSuffix(f.Name, "-"+id+".parquet")
+	return f.View && !strings.HasSuffix(f.Name, "-"+id+".parquet")
 }
 
 // noteRename remembers that the files of views and tables so far have an earlier prefix.

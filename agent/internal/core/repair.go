@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 
-	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/deltastore/base"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
@@ -11,20 +10,19 @@ import (
 // Repair reads every file of the store as a job, and unless it is a dry run sets aside what is damaged.
 // If the store was opened for the purpose, the report includes what that found.
 func (c *Core) Repair(dryRun bool, done func(*report.Repair, error)) (cancel func(error)) {
-	found := &report.Repair{}
+	found, d := &report.Repair{}, &c.damage
 	return c.start(func(j *job) error {
 		if c.env.Role == Peek && !dryRun {
 			return errOtherSchema
 		}
-		j.wait(func() bool { return !c.storage.writing })
-		c.storage.writing = true
-		defer func() { c.storage.writing, c.damage.found = false, nil }()
-		if c.damage.found != nil {
-			found = c.damage.found
+		j.wait(func() bool { return !d.repairing })
+		if d.found != nil {
+			found = d.found
 		} else {
 			c.store.TakeFindings()
 		}
-		c.damage.found, found.DryRun = found, dryRun
+		d.repairing, d.found, found.DryRun = true, found, dryRun
+		defer func() { d.repairing, d.found = false, nil }()
 		return c.repair(j, found)
 	}, func(err error) { done(found, err) }).cancel
 }
@@ -34,6 +32,29 @@ func (c *Core) repair(j *job, found *report.Repair) error {
 		found.Files, found.Bytes = found.Files+1, found.Bytes+bytes
 		return j.slice()
 	}
+	if err := c.repairHistory(j, found, next); err != nil {
+		return err
+	}
+	if err := c.repairSpool(j, found, next); err != nil {
+		return err
+	}
+	c.takeLosses()
+	files, lost := c.store.TakeFindings()
+	for _, file := range files {
+		found.Add(file, "")
+	}
+	for _, text := range lost {
+		found.Add("", text)
+	}
+	if found.AllLost = c.lost(); found.DryRun {
+		return nil
+	}
+	return c.Commit()
+}
+
+// repairHistory takes the log, the outbox, the checkpoints and the base tables.
+func (c *Core) repairHistory(j *job, found *report.Repair, next func(bytes int64) error) error {
+	defer c.takeWriting(j)()
 	if err := c.store.Verify(!found.DryRun, next); err != nil {
 		return err
 	}
@@ -44,30 +65,11 @@ func (c *Core) repair(j *job, found *report.Repair) error {
 			}
 		}
 	}
-	if !found.DryRun {
-		c.settleDamage()
-		if err := c.Commit(); err != nil {
-			return err
-		}
-	}
-	if err := c.repairSpool(j, found, next); err != nil {
-		return err
-	}
-	if !found.DryRun && c.store.CheckpointDamaged() {
-		if err := c.checkpoint(j); err != nil {
-			return err
-		}
-	}
-	files, lost := c.store.TakeFindings()
-	for _, file := range files {
-		found.Add(file, "")
-	}
-	for _, text := range lost {
-		found.Add("", text)
-	}
-	found.AllLost = c.lost()
-	if found.DryRun {
+	if c.settleDamage(); found.DryRun {
 		return nil
+	}
+	if c.store.CheckpointDamaged() {
+		return c.checkpoint(j)
 	}
 	return c.Commit()
 }
@@ -87,21 +89,4 @@ func (c *Core) repairBase(j *job, s *source, f base.File, found *report.Repair) 
 		found.Add(baseName(s, f), lostPart(part).describe(s))
 	}
 	return nil
-}
-
-func (c *Core) repairSpool(*job, *report.Repair, func(int64) error) error { return nil }
-
-// Freeze returns the store's files as of a commit of all that has come, or on a full disk as of the last commit.
-func (c *Core) Freeze() (*deltastore.Frozen, error) {
-	_ = c.Commit() // It logs a failure.
-	return c.store.Freeze()
-}
-
-// openBackup starts a store that is a backup, under its new id. Only an agent makes that id last.
-func (c *Core) openBackup() error {
-	if err := c.Commit(); err != nil || !c.watchful() {
-		return err
-	}
-	c.log.Warn("the store is a restored backup, and goes on under a new id", "store", c.store.ID())
-	return c.store.Adopt()
 }

@@ -8,10 +8,14 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore/base"
 	"github.com/crocoedge/crocoedge/internal/newer"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
 // RefuseNewer gives an error if the base tables or the outgoing files of a data directory have a newer format. It changes nothing.
 func RefuseNewer(dataDir string) error {
+	if err := spool.CheckFormat(filepath.Join(dataDir, "outgoing")); err != nil {
+		return err
+	}
 	return base.CheckFormat(filepath.Join(dataDir, "base"))
 }
 

@@ -169,7 +169,7 @@ func (c *Core) sync(unmetered bool, done func(error)) (cancel func(error)) {
 		j.wait(func() bool { return !u.busy })
 		u.busy = true
 		defer func() { c.uploaded(err) }()
-		if err := c.refreshTogether(j, c.views); err != nil {
+		if err := c.despiteRestatement(j, func() error { return c.refreshTogether(j, c.views) }); err != nil {
 			return err
 		}
 		for _, s := range u.schedules {
