@@ -168,7 +168,7 @@ func TestCheckNamesTheNearestOutput(t *testing.T) {
 	t.Parallel()
 	check := newAgent(t, viaSchema, "outputs.clouds.url=tcp://127.0.0.1:1", "outputs.hook.url=http://127.0.0.1:1").Command("check")
 	equal(t, "exit status", check.ExitStatus(), 2)
-	if log := check.Log(); !strings.Contains(log, `schema.sql:3:78: unknown output "cloud"`) || !strings.Contains(log, `"clouds"`) {
+	if log := check.Log(); !strings.Contains(log, `schema.sql:3:79: unknown output "cloud"`) || !strings.Contains(log, `"clouds"`) {
 		t.Errorf("check says %s", log)
 	}
 }
