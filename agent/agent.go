@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/web"
 	"github.com/crocoedge/crocoedge/boards"
@@ -82,7 +83,8 @@ func Check(o Options) (Declared, error) {
 	if err := s.checkContents(); err != nil {
 		return Declared{}, invalidError{err}
 	}
-	return Declared{Streams: len(s.catalog.Streams), Tables: len(s.catalog.Tables), Views: len(s.catalog.Views), Alerts: len(s.catalog.Alerts)}, nil
+	tables := slices.DeleteFunc(slices.Clone(s.catalog.Tables), func(t *catalog.Table) bool { return t.OfChildren != "" })
+	return Declared{Streams: len(s.catalog.Streams), Tables: len(tables), Views: len(s.catalog.Views), Alerts: len(s.catalog.Alerts)}, nil
 }
 
 // checkContents reads each table's file, and warns of each view whose state grows without limit.

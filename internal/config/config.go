@@ -63,6 +63,7 @@ type Config struct {
 	Digest []byte
 	// Outputs is sorted by name, and leaves out local.
 	Outputs     []Output
+	Fleet       Fleet
 	Destination Destination
 	// Clock.Trust is auto, always or never.
 	Clock    struct{ Trust string }

@@ -17,6 +17,8 @@ type Status struct {
 	Upstream Upstream                `json:"upstream"`
 	Store    Store                   `json:"store"`
 	Cache    Cache                   `json:"cache"`
+	// Fleet is nil unless the gateway has a parent or children.
+	Fleet *Fleet `json:"fleet,omitempty"`
 	// Constraints has an entry for each CREATE CONSTRAINT.
 	Constraints map[string]ConstraintStatus `json:"constraints"`
 	// Rejects holds the latest refused messages, oldest first.

@@ -37,6 +37,7 @@ func (p page) status(s Status) {
 	p.views(s.Views)
 	p.alerts(s.Alerts, s.Outputs)
 	p.constraints(s.Constraints)
+	p.fleet(s.Fleet)
 	p.rejects(s.Rejects)
 }
 

@@ -47,5 +47,10 @@ func Prepare(c *catalog.Catalog, s Statement, nowMicros int64) (catalog.Command,
 	return bind.Command(c, s, nowMicros)
 }
 
+// BindRequest binds the text of a view that a parent asks for. With relay its rows include the states of children.
+func BindRequest(c *catalog.Catalog, text string, relay bool) (*catalog.View, error) {
+	return bind.Request(c, Statement{File: "the parent's view", Text: text, Line: 1, Column: 1}, relay)
+}
+
 // Refuse returns an *Error at the start of s.
 func Refuse(s Statement, message string) error { return s.ErrorAt(0, message, "") }

@@ -77,6 +77,9 @@ func (c *Core) announce(v *view, now int64) {
 		a.changes.Discard()
 		return
 	}
+	if v.keptForParent() {
+		c.sendStates(v)
+	}
 	for _, m := range a.changes.Take(c.env.Config.Gateway) {
 		payload := fmt.Appendf(nil, `%s%d",%s`, alert.PayloadPrefix(c.store.ID()), c.store.NextSeq(), m.Rest)
 		c.enqueueChange(v.def.Publish.Via, deltastore.Outgoing{Topic: m.Topic, Payload: payload, Retain: v.def.Publish.Retained}, c.now.Wall)

@@ -103,6 +103,7 @@ type Core struct {
 	outputs  outputs
 
 	sparkplug sparkplugIntake
+	tree      tree
 }
 
 // New recovers the state that env.Store holds, under env.Catalog.
@@ -120,7 +121,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
-		c.openSources, c.openDamage, c.openBuiltins, c.openHealth, c.openTables,
+		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
@@ -161,6 +162,7 @@ func (c *Core) Settle() {
 	for _, s := range c.sources {
 		c.planPulls(s)
 	}
+	c.planFleet()
 	for _, v := range c.loners {
 		c.planView(v)
 	}

@@ -30,7 +30,9 @@ func (c *Core) openFamilies() {
 	var plans []plan.Node
 	if c.env.Config.Maintenance.Mode == "deferred" && c.env.Role != Scratch {
 		for _, v := range c.views {
-			plans = append(plans, v.def.Plan)
+			if plans = append(plans, v.def.Plan); v.keptForParent() {
+				plans[len(plans)-1] = &plan.Values{} // It may be withdrawn, and a family's members are fixed.
+			}
 		}
 	}
 	folding := ivm.GroupViews(plans)

@@ -89,9 +89,9 @@ func (g *gateway) start() {
 	}, now))
 	c.SetReceipts(g)
 	g.Driver = replay.NewDriver(c, now)
-	g.charge(g.percent)
 	resend := g.unacked
 	g.unacked = nil
+	g.charge(g.percent)
 	for _, m := range resend {
 		g.deliver(m)
 	}
@@ -123,7 +123,9 @@ func (g *gateway) settle() {
 	g.check(g.Finish(g.t.Context()))
 	for _, m := range g.Core.Outbox(g.published, 1000) {
 		var alert struct{ State string }
-		g.check(json.Unmarshal(m.Payload, &alert))
+		if !strings.HasPrefix(m.Topic, "crocoedge/fleet/") {
+			g.check(json.Unmarshal(m.Payload, &alert))
+		}
 		g.alerts, g.published = append(g.alerts, m.Topic+" "+alert.State), m.Seq
 		g.Core.Delivered(m.Seq)
 		if g.onPublished != nil {

@@ -60,7 +60,7 @@ func (c *Core) Filters() []string {
 			filters = append(filters, s.filter)
 		}
 	}
-	return append(filters, c.sparkplug.filters...)
+	return append(append(filters, c.sparkplug.filters...), c.fleetFilters()...)
 }
 
 // SetSubscribed says whether messages can arrive, and if not, why.
@@ -71,6 +71,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 		return
 	}
 	c.intake.notices = nil
+	c.republishRequests()
 	c.stir()
 	for _, s := range c.sources {
 		s.held.due = c.now.Mono
@@ -84,7 +85,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 func (c *Core) Receive(m *mqtt.Message) {
 	defer c.lookAfterMessage()
 	c.commitSoon()
-	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) {
+	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) || c.receiveFleet(m) {
 		return
 	}
 	var matched, repeat bool

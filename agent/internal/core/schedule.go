@@ -14,7 +14,7 @@ func (c *Core) planView(v *view) {
 	if v.planned || v.locked || (!c.timePassed(v) && v.pendingRows()+v.heldRows() == 0) || !c.mayRetry(&v.failure) {
 		return
 	}
-	if !c.eager() && !c.due(v) {
+	if c.waitsForParent(v) || !c.eager() && !c.due(v) {
 		return
 	}
 	if !c.canChange(v) {

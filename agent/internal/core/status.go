@@ -31,7 +31,7 @@ func (c *Core) Status() *report.Status {
 		},
 		Rejects: slices.Clone(c.intake.rejects),
 	}
-	status.Constraints = c.constraintStatus()
+	status.Constraints, status.Fleet = c.constraintStatus(), c.fleetStatus()
 	_, spooled := c.spool.Pending()
 	status.Store.Bytes += spooled
 	if err := c.intake.brokerErr; err != nil {

@@ -125,6 +125,15 @@ func (c *Core) receiveTableRows(s *source, m payload.Message) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkRoom(s, changes); err != nil {
+		return err
+	}
+	c.changeTable(s, changes)
+	return nil
+}
+
+// checkRoom refuses changes that would take a table past memory.max_keys.
+func (c *Core) checkRoom(s *source, changes *row.Batch) error {
 	size := int64(s.table.Len())
 	for _, weight := range changes.Weights {
 		size += weight
@@ -132,7 +141,6 @@ func (c *Core) receiveTableRows(s *source, m payload.Message) error {
 	if limit := int64(c.env.Config.Memory.MaxKeys); size > max(limit, int64(s.table.Len())) {
 		return fmt.Errorf("the table has reached its limit of %d distinct keys (memory.max_keys)", limit)
 	}
-	c.changeTable(s, changes)
 	return nil
 }
 

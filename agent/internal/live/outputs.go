@@ -4,6 +4,7 @@ import (
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/agent/internal/output"
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/mqtt"
 )
 
 // route joins an output's place in the outbox to its courier.
@@ -19,6 +20,9 @@ type route struct {
 func (l *Loop) Deliver(courier *output.Courier) {
 	r := &route{courier: courier, outbox: l.core.Output(courier.Settings.Name)}
 	l.routes = append(l.routes, r)
+	for _, topic := range r.outbox.Filters() {
+		courier.Follow(topic, func(m *mqtt.Message, err error) { l.call(func() { r.outbox.Receive(m, err) }) })
+	}
 	l.helpers.Go(func() {
 		courier.Run(l.stopping, func(news output.Report) {
 			if !l.call(func() { r.hear(news) }) {

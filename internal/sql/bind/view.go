@@ -9,9 +9,18 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
-var viewOptions = append([]string{"priority", "partition_by", "partial_states"}, relationOptions...)
+var viewOptions = append([]string{"priority", "partition_by", "partial_states", "fleet"}, relationOptions...)
 
 func (b *binder) view(e *syntax.CreateView) *catalog.View {
+	v, set := b.plainView(e)
+	if b.addStates(e, v, set); v.Retention != 0 {
+		v.Plan = &plan.Retain{Input: v.Plan, Column: v.TimeColumn}
+	}
+	return v
+}
+
+// plainView binds a view as far as it concerns one gateway, and leaves its retention out of its plan.
+func (b *binder) plainView(e *syntax.CreateView) (*catalog.View, options) {
 	v := &catalog.View{Plan: b.viewPlan(e)}
 	if e.Refresh != nil {
 		v.Refresh = b.refresh(v.Plan, e.Refresh)
@@ -30,11 +39,7 @@ func (b *binder) view(e *syntax.CreateView) *catalog.View {
 	if v.Retention != 0 && v.TimeColumn < 0 {
 		v.TimeColumn = b.onlyTimeColumn(retention, v.Columns)
 	}
-	b.addStates(v, set)
-	if v.Retention != 0 {
-		v.Plan = &plan.Retain{Input: v.Plan, Column: v.TimeColumn}
-	}
-	return v
+	return v, set
 }
 
 func (b *binder) viewPlan(e *syntax.CreateView) plan.Node {

@@ -73,6 +73,8 @@ type Table struct {
 	Payload payload.Spec
 	// File is nil unless the table is loaded from one.
 	File *File
+	// OfChildren is empty unless the binder has added the table, for the states of the fleet view with that ID.
+	OfChildren string
 }
 
 // File says where a table's rows are, and settles what the file itself leaves open.
@@ -99,6 +101,8 @@ type View struct {
 	Select plan.Node
 	// Mergeable says that the view's rows hold the partial states of all its groups.
 	Mergeable bool
+	// Fleet is nil unless the view has fleet = true, or a parent asks for it.
+	Fleet *Fleet
 	// Retention is 0 if there is none. Otherwise Plan is a *plan.Retain on TimeColumn.
 	Retention time.Duration
 	// Refresh is nil if the view is refreshed only on demand.

@@ -54,7 +54,9 @@ func Script(e Engine, schema *catalog.Catalog, url string) (string, error) {
 		s.addTable(&stream.Relation)
 	}
 	for _, t := range schema.Tables {
-		s.addTable(&t.Relation)
+		if t.OfChildren == "" {
+			s.addTable(&t.Relation)
+		}
 	}
 	for _, view := range schema.Views {
 		s.addTable(&view.Relation)
@@ -100,11 +102,18 @@ func (s *script) preamble() {
 }
 
 func (s *script) addFleetView(view *catalog.View) {
-	split, whyNot := partial.Of(view.Select)
+	root := view.Select
+	if view.Fleet != nil {
+		root = view.Fleet.Own
+	}
+	split, whyNot := partial.Of(root)
 	if errors.Is(whyNot, partial.ErrNoAggregate) {
 		return
 	}
-	source, root := "merged from the partial states of each gateway", view.Select
+	source := "merged from the partial states of each gateway"
+	if view.Fleet != nil {
+		source = "merged from the partial states of each parent, which cover its children: only the root of a tree may sync this view"
+	}
 	switch {
 	case whyNot != nil:
 	case split.HidesGroups():

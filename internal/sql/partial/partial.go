@@ -128,6 +128,24 @@ func contains[T plan.Node](root plan.Node) (found bool) {
 // Keys returns how many columns of a row of states are the group's keys.
 func (s *Split) Keys() int { return len(s.groups.Keys) }
 
+// KeyOf returns the key that a column of the view is, or -1.
+func (s *Split) KeyOf(column int) int {
+	if e := s.outputs[column]; e.Kind == expr.KindColumn && e.Column < s.Keys() {
+		return e.Column
+	}
+	return -1
+}
+
+// Counts lists the columns of a row of states that are numbers of rows.
+func (s *Split) Counts() (columns []int) {
+	for i, state := range s.states {
+		if isCount(state.call) {
+			columns = append(columns, s.Keys()+i)
+		}
+	}
+	return columns
+}
+
 // HidesGroups reports whether the view has a HAVING, so that its own rows do not hold every group's state.
 func (s *Split) HidesGroups() bool { return s.having != nil }
 

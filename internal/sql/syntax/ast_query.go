@@ -8,7 +8,7 @@ type Query struct {
 	Body          QueryBody
 	OrderBy       []OrderItem
 	Limit, Offset Expr
-	// Text is a subquery as it was written between its brackets.
+	// Text is a subquery as it was written between its brackets, or a view's SELECT.
 	Text string
 }
 

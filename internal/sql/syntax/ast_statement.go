@@ -71,6 +71,8 @@ type Refresh struct {
 	Column  Name
 	Percent bool
 	Zone    *Literal
+	// Text is set on a whole condition, as it was written.
+	Text string
 }
 
 // Publish is PUBLISH TO.

@@ -139,11 +139,15 @@ func (p *parser) optionValue() *Literal {
 func (p *parser) createView(head Create, materialized bool) Stmt {
 	s := &CreateView{Create: head, Materialized: materialized, Columns: p.withColumns(head.Name).Columns, Options: p.options()}
 	p.expect("AS")
+	start := p.tok.Pos
 	s.Query = p.query()
+	s.Query.Text = p.source.Text[start:p.last.end]
 	for {
 		switch {
 		case s.Refresh == nil && p.phrase("REFRESH", "WHEN"):
+			start = p.tok.Pos
 			s.Refresh = p.refresh()
+			s.Refresh.Text = p.source.Text[start:p.last.end]
 		case s.Publish == nil && p.accept("PUBLISH"):
 			s.Publish = p.publish()
 		case s.Options == nil && p.tok.is("WITH"):

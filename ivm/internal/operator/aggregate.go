@@ -72,6 +72,9 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 		if column < len(n.Keys) {
 			a.expiry, step.Grows = g.newExpiry(arguments.Columns, column, a.expire), ""
 			step.State += ", until its retention ends"
+			if _, merges := n.Input.(*plan.Union); merges && below.expire != nil {
+				below.expire(column)
+			}
 		}
 		return a.expiry != nil
 	}

@@ -5,7 +5,7 @@ import "github.com/crocoedge/crocoedge/internal/row"
 // retention is a view's cutoff, in microseconds, and the way to drop what lies before it.
 type retention struct {
 	cutoff int64
-	drop   func()
+	drops  []func()
 }
 
 // expiry applies the retention in the operator that holds the view's rows.
@@ -17,15 +17,17 @@ type expiry struct {
 }
 
 func (g *Graph) newExpiry(input row.Schema, column int, drop func()) *expiry {
-	g.drop = drop
+	g.drops = append(g.drops, drop)
 	return &expiry{graph: g, column: column, kept: row.NewBatch(input)}
 }
 
 // Expire moves the cutoff forward. It is called between flushes.
 func (g *Graph) Expire(cutoff int64) {
-	if g.drop != nil && cutoff > g.cutoff {
+	if g.drops != nil && cutoff > g.cutoff {
 		g.cutoff = cutoff
-		g.drop()
+		for _, drop := range g.drops {
+			drop()
+		}
 	}
 }
 

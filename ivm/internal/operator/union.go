@@ -23,6 +23,15 @@ func (g *Graph) buildUnion(n *plan.Union, needs []bool, out Sink) (output, error
 	for c := range union.floors {
 		union.floors[c] = lowestFloor(parts, c)
 	}
+	// Parts that group their rows drop their old groups too. It is still for the reader to drop what it holds.
+	union.expire = func(column int) bool {
+		for _, part := range parts {
+			if part.expire != nil {
+				part.expire(column)
+			}
+		}
+		return false
+	}
 	return union, nil
 }
 

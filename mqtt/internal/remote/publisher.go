@@ -29,13 +29,15 @@ type Publication struct {
 	Retain  bool
 }
 
-// Publisher is a clean session that only publishes. Its caller decides when it connects, pings and
+// Publisher is a clean session that publishes, and at most follows one retained topic. Its caller decides when it connects, pings and
 // hangs up, and every method waits for the network. One goroutine calls them all.
 type Publisher struct {
 	opts   Options
 	wire   atomic.Int64
 	lastID uint16
 	line   *line // nil between connections
+	// follower is nil unless Follow was called.
+	follower *follower
 }
 
 // line is one connection, and the goroutine that reads it.
@@ -74,7 +76,10 @@ func (p *Publisher) Connect(ctx context.Context) error {
 		return p.fail(err)
 	}
 	p.line = &line{socket: socket, answers: make(chan uint16, p.opts.Inflight+1), ended: make(chan struct{})}
-	go p.line.read()
+	go p.line.read(p.follower)
+	if err := p.subscribe(ctx); err != nil {
+		return err
+	}
 	return p.retain(ctx, Online)
 }
 
@@ -86,12 +91,12 @@ func (p *Publisher) retain(ctx context.Context, state string) error {
 	return err
 }
 
-func (l *line) read() {
+func (l *line) read(f *follower) {
 	defer close(l.ended)
 	r := wire.NewReader(l.socket, 0)
 	for {
 		var id uint16
-		if id, l.failure = readAnswer(r); l.failure != nil {
+		if id, l.failure = f.readAnswer(r); l.failure != nil {
 			return
 		}
 		select {
@@ -103,11 +108,7 @@ func (l *line) read() {
 	}
 }
 
-func readAnswer(r *wire.Reader) (uint16, error) {
-	h, err := r.Header()
-	if err != nil {
-		return 0, err
-	}
+func readAnswer(r *wire.Reader, h wire.Header) (uint16, error) {
 	if h.Type() != wire.Puback && h.Type() != wire.Pingresp {
 		return 0, fmt.Errorf("%w: a publisher is not sent type %d", wire.ErrMalformed, h.Type())
 	}
