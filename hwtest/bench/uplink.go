@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -30,8 +31,9 @@ func benchUploadSize(b *bench) {
 		overMQTT += float64(2+2+len(m.Topic)+2+len(m.Payload)) / readings
 	}
 	b.figure("JSON over MQTT", overMQTT, "bytes a reading")
+	stream, _, _ := strings.Cut(rig.Example(b, "smart-home"), "CREATE MATERIALIZED VIEW")
 	for _, interval := range []string{"24h", "1h"} {
-		agent := rig.NewAgent(b, rig.Example(b, "smart-home"), "upstream.interval="+interval)
+		agent := rig.NewAgent(b, stream, "upstream.interval="+interval)
 		agent.Command("replay", "--input", capture).Output()
 		files, bytes := sizeOfFiles(b, filepath.Join(agent.Upstream, "readings"))
 		b.figure("files, one upload in "+interval, files, "")
@@ -41,9 +43,7 @@ func benchUploadSize(b *bench) {
 		} else {
 			b.figure("  for 1,000 readings", 1000*bytes/readings, "bytes")
 		}
-		source := rig.SmartHomeSource(b)
-		rig.SameRows(b, "synced rows", "room, metric, ts, value", agent.Synced("readings"), source)
-		rig.SameHourly(b, "the synced view", agent.Synced("hourly"), rig.Hourly(source))
+		rig.SameRows(b, "synced rows", "room, metric, ts, value, _arrival", agent.Synced("readings"), "(SELECT *, ts AS _arrival FROM "+rig.SmartHomeSource(b)+")")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
@@ -35,6 +36,8 @@ type budget struct {
 	dated int64
 	// start and end bound the period.
 	start, end int64
+	// savedAt is at as of the last time that it was stored for its own sake.
+	savedAt int64
 }
 
 func (b *budget) fields() []*int64 { return []*int64{&b.at, &b.since, &b.used, &b.dated} }
@@ -59,6 +62,10 @@ func (c *Core) budgetNow() *budget {
 			b.start, b.end = b.Period.Around(b.at)
 			c.saveNumbers(budgetKey, b.fields()...)
 		}
+	} else if b.at-b.savedAt > 10*row.Minute {
+		// With no date to go by, a restart would forget the time that has been earned.
+		b.savedAt = b.at
+		c.saveNumbers(budgetKey, b.fields()...)
 	}
 	if b.at >= b.end {
 		b.start, b.end = b.Period.Around(b.at)

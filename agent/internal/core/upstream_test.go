@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -197,6 +200,23 @@ func TestGatewaysWithOneClockRetryApart(t *testing.T) {
 	if times[0][0] != times[1][0] || times[0][5] == times[1][5] {
 		t.Errorf("tries at %v", times)
 	}
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	var puts atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		puts.Add(1)
+		w.Header().Set("Retry-After", "7200")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	g := newGateway(t, readings, "upstream.url="+server.URL)
+	g.measure("a", 1)
+	g.wait(179 * time.Minute)
+	want(t, "puts within the wait", puts.Load(), 1)
+	g.wait(2 * time.Minute)
+	want(t, "puts after it", puts.Load(), 2)
 }
 
 func TestLostRepliesAndCrashesDoubleNothing(t *testing.T) {

@@ -137,7 +137,7 @@ func (w *wakeUp) stageSome(backlogs []*backlog) []*backlog {
 		return nil
 	}
 	defer c.takeWriting(w.job)()
-	target := c.pieceBytes(w.unmetered)
+	target := c.pieceBytes(w.unmetered || slices.Contains(w.urgent, backlogs[0].source))
 	for staged := int64(0); staged < target/2 && len(backlogs) > 0 && w.job.err() == nil; backlogs = backlogs[1:] {
 		b := backlogs[0]
 		bytes, err := c.exportPiece(w.job, b, target)
