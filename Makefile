@@ -70,6 +70,12 @@ fleet: build
 	@.ci/install fleet
 	@. ./.ci/tools && $(GO) test -tags fleet -count=1 -timeout 30m -v ./hwtest/fleet
 
+# The long run of randomly damaged stores.
+STORES ?= 1000
+.PHONY: damage
+damage:
+	$(GO) test -count=1 -timeout 0 -v -run RandomlyDamagedStores ./agent/internal/core -damaged $(STORES)
+
 dist: $(DIST)
 
 $(DIST): dist/crocoedge-linux-%:

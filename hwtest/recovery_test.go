@@ -1,0 +1,79 @@
+//go:build integration && linux
+
+package hwtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
+)
+
+type repairOutcome struct{ Damaged, Lost []string }
+
+func repair(t *testing.T, agent *rig.Agent, status int, flags ...string) (outcome repairOutcome) {
+	t.Helper()
+	command := agent.Command(append([]string{"repair", "--format", "json"}, flags...)...)
+	if got := command.ExitStatus(); got != status {
+		t.Fatalf("repair %v ended with %d: %s%s", flags, got, command.Output(), command.Log())
+	}
+	rig.Must(t, json.Unmarshal([]byte(command.Output()), &outcome))
+	return outcome
+}
+
+func filesUnder(t *testing.T, dir string) map[string]string {
+	files := map[string]string{}
+	for _, path := range rig.Files(dir) {
+		files[path] = rig.Read(t, path)
+	}
+	return files
+}
+
+func TestBackupAndRepair(t *testing.T) {
+	t.Parallel()
+	port := rig.ReservePort(t)
+	agent := newAgent(t, counterSchema, "mqtt.broker="+rig.URL("embedded", port)).Start()
+	device := rig.Dial(t, rig.URL("tcp", port))
+	for n := range 3 {
+		agent.WaitUntil("an acknowledgement", device.Offer("count/a", numbered(700+n)))
+	}
+	whole, harmed := filepath.Join(t.TempDir(), "whole"), filepath.Join(t.TempDir(), "harmed")
+	equal(t, "backup of a running agent", agent.Command("backup", whole).ExitStatus(), 0)
+	equal(t, "backup over another", agent.Command("backup", whole).ExitStatus(), 1)
+	agent.WaitUntil("an acknowledgement", device.Offer("count/a", numbered(703)))
+	equal(t, "files damaged in the running agent", len(repair(t, agent, 0).Damaged), 0)
+	agent.Stop()
+	equal(t, "backup of a stopped store", agent.Command("backup", harmed).ExitStatus(), 0)
+
+	restore := func(backup string) {
+		rig.Must(t, os.RemoveAll(agent.Data))
+		rig.Must(t, os.CopyFS(agent.Data, os.DirFS(backup)))
+	}
+	restore(whole)
+	agent.Start()
+	requireNumbers(t, agent, 700, 701, 702)
+	agent.Stop()
+
+	restore(harmed)
+	log := rig.Files(filepath.Join(agent.Data, "log"))[0]
+	rig.Must(t, os.WriteFile(log, bytes.ReplaceAll([]byte(rig.Read(t, log)), []byte(numbered(701)), []byte(numbered(999))), 0o600))
+	rig.Must(t, os.WriteFile(filepath.Join(agent.Data, "lock"), nil, 0o600))
+	before := filesUnder(t, agent.Data)
+	seen := repair(t, agent, 1, "--dry-run")
+	equal(t, "a dry run changes nothing", reflect.DeepEqual(filesUnder(t, agent.Data), before), true)
+	mended := repair(t, agent, 0)
+	if len(mended.Lost) != 1 || !strings.Contains(mended.Lost[0], "(between 20") || !reflect.DeepEqual(seen, mended) {
+		t.Fatalf("the dry run found %q, and the repair %q", seen, mended)
+	}
+	equal(t, "files set aside", len(rig.Files(filepath.Join(agent.Data, "damaged"))), 1)
+	repair(t, agent, 0, "--dry-run")
+	if got := storedNumbers(agent); !slices.Equal(got, []int{700, 702, 703}) {
+		t.Fatalf("the repaired store holds %v", got)
+	}
+}
