@@ -35,7 +35,11 @@ type Config struct {
 		Inflight                             int
 		MaxMessageSize                       int64
 	}
-	Store  struct{ CommitInterval time.Duration }
+	Store struct {
+		CommitInterval time.Duration
+		MaxSize        int64
+		WhenFull       string
+	}
 	Memory struct {
 		Query   int64
 		MaxKeys int

@@ -43,6 +43,8 @@ func keysOf(c *Config) []key {
 		{name: "mqtt.inflight", initial: "20", set: count(&c.MQTT.Inflight, math.MaxUint16)},
 		{name: "mqtt.max_message_size", initial: "1MiB", set: size(&c.MQTT.MaxMessageSize, 1, maxPacket)},
 		{name: "store.commit_interval", initial: "1s", set: duration(&c.Store.CommitInterval, time.Millisecond)},
+		{name: "store.max_size", initial: "1GiB", set: size(&c.Store.MaxSize, 1<<20, math.MaxInt64)},
+		{name: "store.when_full", initial: "drop_oldest", set: choice(&c.Store.WhenFull, "drop_oldest", "block")},
 		{name: "memory.max_keys", initial: "250000", set: count(&c.Memory.MaxKeys, math.MaxInt32)},
 		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
 		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
@@ -70,8 +72,6 @@ func idleKeys() (keys []key) {
 			keys = append(keys, key{name: prefix + name, set: set, idle: true})
 		}
 	}
-	add(size(new(int64), 1, math.MaxInt64), "store.", "max_size")
-	add(choice(new(string), "drop_oldest", "block"), "store.", "when_full")
 	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")
 	add(list(new([]string)), "hooks.", "modem_on", "modem_off", "tier", "sleep", "shutdown")
 	add(listen, "http.", "listen")

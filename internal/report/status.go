@@ -84,6 +84,9 @@ type ViewStatus struct {
 	// WaitingFor is empty if the view is up to date.
 	WaitingFor  string     `json:"waiting_for"`
 	LastRefresh *time.Time `json:"last_refresh"`
+	// Incomplete says what the view lacks, if rows had left the store before it could read them. It has all from CompleteFrom on.
+	Incomplete   string     `json:"incomplete,omitempty"`
+	CompleteFrom *time.Time `json:"complete_from,omitempty"`
 	// LateRows counts rows left out for coming after a lateness or retention.
 	LateRows int64 `json:"late_rows"`
 	// FailedRows counts rows left out because an expression failed on them.
@@ -148,7 +151,12 @@ type Budget struct {
 type Store struct {
 	ID    string `json:"id"`
 	Bytes int64  `json:"bytes"`
-	// Lost describes each loss to damage.
+	// Bytes includes ReserveBytes, which are set aside for a full disk. MaxBytes is store.max_size.
+	MaxBytes     int64 `json:"max_bytes"`
+	ReserveBytes int64 `json:"reserve_bytes"`
+	// State is ok, disk_full, over_budget or blocked.
+	State string `json:"state"`
+	// Lost describes what damage or the disk policy has taken.
 	Lost      []string `json:"lost"`
 	LastError string   `json:"last_error"`
 }

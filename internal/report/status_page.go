@@ -25,6 +25,7 @@ func (p page) status(s Status) {
 	p.note("error", s.Broker.LastError)
 	p.upstream(s.Upstream)
 	p.field("Store", s.Store.ID, byteSize(s.Store.Bytes))
+	p.note("full", fullStates[s.Store.State])
 	p.note("error", s.Store.LastError)
 	for _, loss := range s.Store.Lost {
 		p.note("lost", loss)
@@ -67,6 +68,12 @@ func (p page) upstream(u Upstream) {
 	p.note("error", u.LastError)
 }
 
+var fullStates = map[string]string{
+	"disk_full":   "the disk has no room, and the agent works in its reserve",
+	"over_budget": "views, tables and waiting messages do not fit in store.max_size",
+	"blocked":     "intake and alerts have stopped, as store.when_full is block",
+}
+
 func (p page) streams(streams map[string]StreamStatus) {
 	var rows [][]any
 	for name, s := range sorted(streams) {
@@ -90,7 +97,7 @@ func (p page) tables(tables map[string]TableStatus) {
 func (p page) views(views map[string]ViewStatus) {
 	var rows [][]any
 	for name, v := range sorted(views) {
-		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"), v.LastError)
+		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"), v.Incomplete, v.LastError)
 		rows = append(rows, []any{name, v.PendingRows, v.Refreshes, byteSize(v.StateBytes), p.ago(v.LastRefresh), v.WaitingFor, notes})
 	}
 	p.section("Views", rows, "name", "pending rows", "refreshes", "state", "last refresh", "waiting for", "notes")

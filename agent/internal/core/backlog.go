@@ -44,10 +44,11 @@ func (c *Core) backlogsOf(sources []*source) (backlogs []*backlog, err error) {
 
 // pieceBytes is small under a small budget, so that rows go as it accrues.
 func (c *Core) pieceBytes(unmetered bool) int64 {
+	largest := min(largestPiece, c.storage.space.scale/32) // A piece waits in the store.
 	if b := c.budgetNow(); b != nil && !unmetered {
-		return min(max(b.share(viewReserve), smallestPiece), largestPiece)
+		return min(max(b.share(viewReserve), smallestPiece), largest)
 	}
-	return largestPiece
+	return largest
 }
 
 // exportPiece turns the oldest rows of a backlog into files of about target bytes in all, and returns their size.

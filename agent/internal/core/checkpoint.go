@@ -49,8 +49,9 @@ func (c *Core) checkpoint(j *job) (err error) {
 		return err
 	}
 	defer file.Discard()
+	head := c.store.Head()
 	for _, v := range c.views {
-		if err := saveView(j, v, file.Part(v.key)); err != nil {
+		if err := saveView(j, v, head, file.Part(v.key)); err != nil {
 			return fmt.Errorf("save view %s: %w", v.def.Name, err)
 		}
 	}
@@ -69,8 +70,9 @@ func (c *Core) checkpoint(j *job) (err error) {
 	return file.Commit()
 }
 
-func saveView(j *job, v *view, to io.Writer) error {
+func saveView(j *job, v *view, head uint64, to io.Writer) error {
 	defer lock(j, v)()
+	v.passIdleRecords(head)
 	header := row.AppendString(nil, v.savedAs())
 	header = binary.AppendUvarint(header, v.cut)
 	header = binary.AppendVarint(binary.AppendVarint(header, v.rowsAtCut), v.cutAt)

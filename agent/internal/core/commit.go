@@ -47,11 +47,15 @@ func (c *Core) CommitDue() bool {
 	if c.env.Role == Live && c.now.Mono >= c.commits.due {
 		return true
 	}
-	return c.commits.failure.count == 0 && c.Full()
+	return c.commits.failure.count == 0 && c.bufferFull()
 }
 
-// Full reports whether the driver should hold back further messages until a commit succeeds.
-func (c *Core) Full() bool { return c.store.BufferedBytes() >= maxBufferedBytes }
+// Full reports whether the driver should hold back further messages until a commit succeeds or there is room.
+func (c *Core) Full() bool { return c.bufferFull() || c.outOfRoom() }
+
+func (c *Core) bufferFull() bool {
+	return int64(c.store.BufferedBytes()) >= min(maxBufferedBytes, c.storage.space.scale/32)
+}
 
 // Commit makes everything received durable, together with the counters and alert
 // states that follow from it, and only then acknowledges it. A failure is logged,
@@ -64,7 +68,7 @@ func (c *Core) Commit() error {
 	}
 	c.saveState()
 	c.saveClock()
-	err := c.store.Commit()
+	err := c.drawingOnReserve(c.store.Commit)
 	c.note(&c.commits.failure, "commit", "the log", err)
 	if err != nil {
 		// Intake stands still until the disk is back, so the wait between tries does not grow.

@@ -29,6 +29,22 @@ type storage struct {
 
 	gone       map[*source][]goneRows
 	departures uint64
+	leaving    map[*source]*departure
+	lacks      map[*view]*lack
+	space      space
+	// historiesAt is how far compaction had come when the tables' histories were last looked at.
+	historiesAt          uint64
+	retention, histories failure
+	toldRecompute        bool
+}
+
+// planStorage starts whatever work the store needs, the most pressing first.
+func (c *Core) planStorage() {
+	if c.planSpace(); !c.storage.space.making {
+		c.planCompaction()
+		c.planRetention()
+		c.planHistories()
+	}
 }
 
 // planCompaction moves the rows of sealed log files into the base tables, and deletes those files.
@@ -37,7 +53,7 @@ func (c *Core) planCompaction() {
 	if s.writing || c.store.Tail() >= c.store.Sealed() || !c.mayRetry(&s.compaction) {
 		return
 	}
-	if c.env.Temporary && s.compacted == 0 && c.store.Bytes() < temporaryLogBytes {
+	if c.env.Temporary && s.compacted == 0 && c.store.Bytes() < min(temporaryLogBytes, s.space.scale/4) {
 		return
 	}
 	if s.compacted >= c.store.Sealed() {
@@ -50,8 +66,10 @@ func (c *Core) planCompaction() {
 // startWriting starts a job that has the right to write files to itself.
 func (c *Core) startWriting(work func(*job) error, done func(error)) {
 	c.storage.writing = true
+	c.lend()
 	c.start(work, func(err error) {
 		c.storage.writing = false
+		c.refill()
 		done(err)
 	})
 }
@@ -68,7 +86,10 @@ func (c *Core) compact(j *job) error {
 		}
 	}
 	c.storage.compacted = to
-	defer c.mergeSmallFiles(j)
+	// A merge holds its rows twice for a moment, and what it makes can be dropped only in coarser steps.
+	if p := &c.storage.space; p.scale >= 32*mergedFileBytes && !p.making && !p.diskFull {
+		defer c.mergeSmallFiles(j)
+	}
 	return c.trim()
 }
 
@@ -106,5 +127,5 @@ func (c *Core) trim() error {
 		return nil
 	}
 	c.markFiles()
-	return c.store.Trim(c.storage.compacted)
+	return c.drawingOnReserve(func() error { return c.store.Trim(c.storage.compacted) })
 }

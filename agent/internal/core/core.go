@@ -121,7 +121,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
-		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openHealth, c.openTables,
+		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openSpace, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
@@ -174,7 +174,7 @@ func (c *Core) Settle() {
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)
 	}
-	c.planCompaction()
+	c.planStorage()
 	c.planUpload()
 	if c.env.Role == Live {
 		c.planCheckpoint()
@@ -204,8 +204,10 @@ func (c *Core) Close() error {
 	return errors.Join(c.checkpoint(nil), c.Commit())
 }
 
-// listening reports whether a device that speaks would be heard. While commits fail, the broker holds its messages back.
-func (c *Core) listening() bool { return c.intake.subscribed && c.commits.failure.count == 0 }
+// listening reports whether a device that speaks would be heard. While commits fail or intake is blocked, the broker holds its messages back.
+func (c *Core) listening() bool {
+	return c.intake.subscribed && c.commits.failure.count == 0 && !c.blocked()
+}
 
 func (c *Core) watchful() bool { return c.env.Role == Live || c.env.Role == Replay }
 

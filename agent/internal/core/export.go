@@ -13,7 +13,11 @@ import (
 func (c *Core) takeWriting(j *job) (release func()) {
 	j.wait(func() bool { return !c.storage.writing })
 	c.storage.writing = true
-	return func() { c.storage.writing = false }
+	c.lend()
+	return func() {
+		c.storage.writing = false
+		c.refill()
+	}
 }
 
 // exportViews puts the changes to a schedule's views and tables in the spool.
@@ -109,5 +113,5 @@ func (c *Core) stageDays(v *view, columns row.Schema, days []int64, rows iter.Se
 }
 
 func (c *Core) unexported(v *view) bool {
-	return v.def.Sync && (c.canChange(v) || len(v.partitions.dirty) > 0 || v.relaid())
+	return v.def.Sync && !c.withheld(v) && (c.canChange(v) || len(v.partitions.dirty) > 0 || v.relaid())
 }

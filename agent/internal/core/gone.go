@@ -28,12 +28,13 @@ const (
 type goneCause uint8
 
 const (
-	// goneByRetention and goneForRoom are no loss: the first was asked for, and the second took rows that are upstream.
 	goneByRetention goneCause = iota + 1
+	// goneForRoom took rows that are upstream, and goneByPolicy rows that were not, to keep within the disk.
 	goneForRoom
-	// goneByPolicy took the only copy of rows, to keep within the disk.
 	goneByPolicy
 	goneByDamage
+	// goneAsUndone are changes of a table that cancel out, so nothing is missing without them.
+	goneAsUndone
 )
 
 // goneRows are rows of one source that the store no longer holds.
@@ -64,7 +65,7 @@ func (c *Core) goneOf(s *source) []goneRows {
 	r := row.Reader{Rest: c.store.Get(keyOf(gonePrefix, s.def.Name))}
 	if len(r.Rest) > 0 && r.Byte() == goneVersion {
 		for range r.Count() {
-			list = append(list, goneRows{from: r.Uvarint(), to: r.Uvarint(), first: r.Varint(), last: r.Varint(), rows: r.Varint(), cause: goneCause(r.Byte())})
+			list = append(list, readGone(&r))
 		}
 	}
 	if c.storage.gone == nil {
@@ -76,19 +77,27 @@ func (c *Core) goneOf(s *source) []goneRows {
 
 // noteGone records that rows have left a source. It is durable with the next commit. Note each row once: counts add up.
 func (c *Core) noteGone(s *source, g goneRows) {
-	c.setGone(s, withGone(c.goneOf(s), g))
-}
-
-func (c *Core) setGone(s *source, list []goneRows) {
+	list := withGone(c.goneOf(s), g)
 	stored := binary.AppendUvarint([]byte{goneVersion}, uint64(len(list)))
 	for _, g := range list {
-		stored = binary.AppendUvarint(binary.AppendUvarint(stored, g.from), g.to)
-		stored = append(binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(stored, g.first), g.last), g.rows), byte(g.cause))
+		stored = appendGone(stored, g)
 	}
 	c.store.Set(keyOf(gonePrefix, s.def.Name), stored)
 	c.storage.gone[s] = list
 	c.storage.departures++
 	c.commitSoon()
+	for _, v := range s.views {
+		c.noteLack(v)
+	}
+}
+
+func appendGone(to []byte, g goneRows) []byte {
+	to = binary.AppendUvarint(binary.AppendUvarint(to, g.from), g.to)
+	return append(binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(to, g.first), g.last), g.rows), byte(g.cause))
+}
+
+func readGone(r *row.Reader) goneRows {
+	return goneRows{from: r.Uvarint(), to: r.Uvarint(), first: r.Varint(), last: r.Varint(), rows: r.Varint(), cause: goneCause(r.Byte())}
 }
 
 // withGone returns a new list with one more range. Those of one cause that touch are merged, and then the nearest until it is short enough.
@@ -118,9 +127,7 @@ func withGone(list []goneRows, g goneRows) []goneRows {
 func (c *Core) departures() uint64 { return c.storage.departures }
 
 // holdsAllRows reports whether the view could be built again from nothing with the same result.
-func (c *Core) holdsAllRows(v *view) bool {
-	return !slices.ContainsFunc(v.inputs, func(r *reader) bool { return len(c.goneOf(r.source)) > 0 })
-}
+func (c *Core) holdsAllRows(v *view) bool { return c.completeFrom(v) == timeBegins }
 
 // completeFrom returns the event time from which every row that the view reads is still held:
 // timeBegins if all are, and timeEnds if the times of some that left are not known.
@@ -131,7 +138,7 @@ func (c *Core) completeBetween(v *view, from, to uint64) int64 {
 	since := int64(timeBegins)
 	for _, input := range v.inputs {
 		for _, g := range c.goneOf(input.source) {
-			if g.from < to && from < g.to {
+			if g.from < to && from < g.to && g.cause != goneAsUndone {
 				since = max(since, min(g.last, timeEnds-1)+1)
 			}
 		}
@@ -144,7 +151,7 @@ func (c *Core) lost() []string {
 	texts := slices.Clone(c.store.Lost())
 	for _, s := range c.allSources() {
 		for _, g := range c.goneOf(s) {
-			if g.cause == goneByPolicy || g.cause == goneByDamage {
+			if g.cause != goneByRetention && g.cause != goneAsUndone {
 				texts = append(texts, g.describe(s))
 			}
 		}
@@ -158,10 +165,9 @@ func (g goneRows) describe(s *source) string {
 		count = fmt.Sprintf("%d rows", g.rows)
 	}
 	how := map[goneCause]string{
-		goneByRetention: "have outlived its retention",
-		goneForRoom:     "were dropped to make room, and are upstream",
-		goneByPolicy:    "were dropped to make room, and are not upstream",
-		goneByDamage:    "are lost to damage",
+		goneForRoom:  "were dropped to make room, and are upstream",
+		goneByPolicy: "were dropped to make room without having been uploaded",
+		goneByDamage: "are lost to damage",
 	}[g.cause]
 	return fmt.Sprintf("%s of %s %s%s %s", count, s.kind(), s.def.Name, g.period(), how)
 }

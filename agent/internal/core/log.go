@@ -4,6 +4,8 @@ import (
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/crocoedge/crocoedge/deltastore"
 )
 
 const repeatLogAfter = time.Minute
@@ -56,6 +58,9 @@ func (c *Core) note(f *failure, what, subject string, err error) {
 	if err == nil {
 		*f = failure{}
 		return
+	}
+	if deltastore.NoSpace(err) {
+		c.noteDiskFull()
 	}
 	wait := min(2*time.Second<<min(f.count, 10), 15*time.Minute)
 	// The jitter keeps a fleet from retrying in step; the clock is random enough, and repeatable.

@@ -111,6 +111,9 @@ func (c *Core) prepare(j *job, v *view, target contents, fresh bool, result *rep
 	if rows, cause := v.state.Failures(); rows > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("view %s leaves out %d rows: %s", v.def.Name, rows, cause))
 	}
+	if lacks := c.incompleteness(v); lacks != "" {
+		result.Warnings = append(result.Warnings, lacks)
+	}
 	if late := v.state.LateRows(); late > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("view %s leaves out %d rows that came too late", v.def.Name, late))
 	}

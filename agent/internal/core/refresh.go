@@ -56,7 +56,7 @@ func (c *Core) refreshOnce(j *job, v *view, target contents) (err error) {
 	if v.behindAnnounced() {
 		err = c.catchUpInSilence(j, v)
 	}
-	if err == nil && c.env.Config.Maintenance.Mode == "recompute" {
+	if err == nil && c.recomputes(v) {
 		err = c.recompute(j, v, &target)
 	} else if err == nil {
 		err = c.fold(j, v, &v.contents, target)
@@ -114,7 +114,7 @@ func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
 }
 
 func (c *Core) abandon(v *view, broken *contents, cause error) {
-	*broken, _ = c.emptyContents(v.def) // It compiled when the view was opened.
+	c.fallBack(v, broken)
 	c.abandoned = c.abandoned || errors.Is(cause, errAbandoned)
 }
 

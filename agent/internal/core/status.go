@@ -50,6 +50,7 @@ func (c *Core) Status() *report.Status {
 	for _, v := range c.views {
 		status.Views[v.def.Name] = c.viewStatus(v)
 	}
+	c.addSpaceStatus(status)
 	return status
 }
 

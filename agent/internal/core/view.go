@@ -119,6 +119,7 @@ func (c *Core) adopt(v *view, other contents) {
 	c.limitKeys(other.state)
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)
 	v.waitingSince, v.changesAt = Never, other.state.NextChange()
+	c.takeStock(v)
 	v.recount()
 	if c.resetBounds(v); v.tracked {
 		v.cut = c.store.Head()

@@ -79,7 +79,10 @@ func (d *Driver) Receive(ctx context.Context, wall int64, m *mqtt.Message) error
 	}
 	d.Core.Receive(m)
 	if d.inRound++; d.inRound >= roundMessages || d.Core.Full() {
-		return d.Finish(ctx)
+		if err := d.Finish(ctx); err != nil {
+			return err
+		}
+		return d.Core.CheckRoom()
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -88,9 +87,6 @@ var relationOptions = []string{"sync", "sync_interval", "retention"}
 
 // relation fills in what streams and views share, but for their columns.
 func (b *binder) relation(name syntax.Name, set options) catalog.Relation {
-	if b.durationOption(set, "retention") != 0 {
-		b.warn(set["retention"].Name, fmt.Sprintf("retention is not enforced yet: the rows of %s are kept", name.Text))
-	}
 	return catalog.Relation{
 		Name:         name.Text,
 		SQL:          strings.Clone(b.source.Text),

@@ -23,6 +23,7 @@ var (
 func (b *binder) stream(e *syntax.CreateStream) *catalog.Stream {
 	set := b.options(e.Options, streamOptions)
 	s := &catalog.Stream{Relation: b.relation(e.Name, set), Payload: b.payloadOptions(set), Lateness: b.lateness(set)}
+	s.Retention = b.durationOption(set, "retention")
 	if topic := b.text(set, "topic"); topic != nil {
 		s.Topic = b.topicFilter(topic)
 	} else if !b.own.scratch {

@@ -55,6 +55,8 @@ type Stream struct {
 	Where *expr.Expr
 	// Lateness is in microseconds, or plan.NoLimit.
 	Lateness int64
+	// Retention is 0 if there is none.
+	Retention time.Duration
 	// Unique lists the columns by which repeats are dropped, or is empty.
 	Unique []int
 }
