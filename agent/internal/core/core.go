@@ -118,10 +118,10 @@ func New(env Env, now clock.Time) (*Core, error) {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
 	for _, open := range []func() error{
-		c.openClock,
+		c.openSpace, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
-		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openSpace, c.openHealth, c.openTables,
+		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openLeaving, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),

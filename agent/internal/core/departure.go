@@ -151,6 +151,11 @@ func pauseOrStop(j *job) func() error {
 	}
 }
 
+func (c *Core) openLeaving() error {
+	c.finishLeaving()
+	return nil
+}
+
 // finishLeaving notes the rows that have left the file named under leavingKey, and returns them.
 func (c *Core) finishLeaving() goneRows {
 	r := row.Reader{Rest: c.store.Get(leavingKey)}

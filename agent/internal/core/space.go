@@ -61,7 +61,6 @@ func (c *Core) openSpace() error {
 		c.refill()
 	}
 	c.storage.lacks = map[*view]*lack{}
-	c.finishLeaving()
 	return nil
 }
 
