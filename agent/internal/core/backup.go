@@ -21,7 +21,9 @@ func (c *Core) forgetOriginal() {
 
 // finishOpening commits what the start has changed. A backup keeps its new id only once an agent has run on it.
 func (c *Core) finishOpening() error {
-	if err := c.Commit(); err != nil || !c.store.Restored() || !c.watchful() {
+	if err := c.Commit(); deltastore.NoSpace(err) {
+		return nil // A full disk must not keep the agent from starting. The commit is tried again.
+	} else if err != nil || !c.store.Restored() || !c.watchful() {
 		return err
 	}
 	c.log.Warn("the store is a restored backup, and goes on under a new id", "store", c.store.ID())

@@ -10,7 +10,6 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/deltastore/base"
 	"github.com/crocoedge/crocoedge/internal/row"
-	"github.com/crocoedge/crocoedge/ivm"
 )
 
 // leavingKey names the base file that rows are being taken from, so that a crash cannot hide that they left.
@@ -87,7 +86,7 @@ func (c *Core) savedThrough(s *source, views []*view) uint64 {
 	checkpoints := c.store.Checkpoints()
 	for _, checkpoint := range checkpoints {
 		for _, v := range views {
-			if header := partHeader(checkpoint, v.key); header.Text() == ivm.Fingerprint(v.def.Plan) {
+			if header := partHeader(checkpoint, v.key); header.Text() == v.savedAs() {
 				through = min(through, header.Uvarint())
 			} else {
 				through = 0

@@ -138,7 +138,7 @@ func (c *Core) completeBetween(v *view, from, to uint64) int64 {
 	since := int64(timeBegins)
 	for _, input := range v.inputs {
 		for _, g := range c.goneOf(input.source) {
-			if g.from < to && from < g.to && g.cause != goneAsUndone {
+			if g.from < to && max(from, c.historyOf(input.source).since) < g.to && g.cause != goneAsUndone {
 				since = max(since, min(g.last, timeEnds-1)+1)
 			}
 		}

@@ -167,8 +167,8 @@ func (c *Core) completeness() (relations map[string]completeness, all *time.Time
 		if c.behind(v) {
 			entry.Until = timeIf(v.rowsAtCut > 0 && v.cutAt > 0, v.cutAt)
 		}
-		if from := c.completeFrom(v); from != timeBegins && from != timeEnds {
-			entry.From = timeIf(true, from)
+		if lacks := c.storage.lacks[v]; lacks != nil {
+			entry.From = timeIf(lacks.before != timeEnds, lacks.before)
 		}
 		add(v.def.Name, entry, v.def.Sync, c.unexported(v))
 	}

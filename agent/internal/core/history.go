@@ -90,7 +90,10 @@ func (c *Core) shortenHistory(j *job, s *source, v *version, from, to uint64) er
 	}
 	number := int64(-1)
 	g := goneRows{from: f.From, to: f.To, first: math.MinInt64, last: math.MaxInt64, cause: goneAsUndone}
-	_, err = c.dropRows(j, s, f, g, func(row.Schema, *row.Batch, int) bool {
+	_, err = c.dropRows(j, s, f, g, func(_ row.Schema, b *row.Batch, i int) bool {
+		if positionOf(b, i) < c.historyOf(s).since {
+			return false // It came before a restatement, and is never read.
+		}
 		number++
 		_, stands := slices.BinarySearch(standing, number)
 		return stands
@@ -119,7 +122,7 @@ func (c *Core) standingChanges(j *job, s *source, v *version, f base.File) ([]in
 		}
 		return j.err()
 	})
-	if err == nil && number != f.Rows {
+	if err == nil && number != f.Rows && c.historyOf(s).since <= f.From {
 		err = fmt.Errorf("only %d of %d changes could be read", number, f.Rows)
 	}
 	var numbers []int64

@@ -38,6 +38,7 @@ func (c *Core) restorePartitions(v *view) {
 		return
 	}
 	p.mark = func(b *row.Batch) { p.markDays(b, v.def.TimeColumn) }
+	defer v.spare(c.storage.lacks[v])
 	p.daily = v.def.TimeColumn >= 0
 	p.readExported(c.store.Get(keyOf(exportedPrefix, v.def.Name)))
 	reshaped := p.shape != "" && c.env.Config.Upstream.URL != "" && p.shape != c.shapeOf(v)
