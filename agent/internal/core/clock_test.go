@@ -75,6 +75,7 @@ func TestArrivalsAreCorrectedOnceTheClockIsSet(t *testing.T) {
 func TestAGatewayThatNeverLearnsTheTimeStillUploads(t *testing.T) {
 	b := newBoard(t, readings, 0, false, "upstream.interval=1m")
 	b.report("x", 1)
+	want(t, "waiting for", b.status().Upstream.WaitingFor, "the clock to be set, for up to an hour")
 	b.wait(61 * time.Minute)
 	want(t, "files after an hour", len(b.upstreamFiles("readings")), 1)
 	b.reboot(time.Hour, 0, false)

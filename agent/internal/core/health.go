@@ -79,6 +79,11 @@ func (c *Core) vitalSigns() vitalSigns {
 	}
 	for _, s := range c.sources {
 		signs.troubles.lostRows += s.counts.lostRows
+		for _, g := range c.goneOf(s) {
+			if g.cause == goneByPolicy || g.cause == goneByDamage {
+				signs.troubles.losses += max(g.rows, 1)
+			}
+		}
 	}
 	return signs
 }

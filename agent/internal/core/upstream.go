@@ -237,6 +237,8 @@ func (c *Core) upstreamStatus() report.Upstream {
 	case status.PendingBytes == 0 && !views:
 	case !c.Allows(powerpolicy.Upload):
 		status.WaitingFor = c.waitingForPower("upload")
+	case c.uploadAwaitsClock():
+		status.WaitingFor = "the clock to be set, for up to an hour"
 	case c.waitingForBudget(views) != "":
 		status.WaitingFor = c.waitingForBudget(views)
 	case u.failure.count > 0:
