@@ -28,7 +28,7 @@ var scenarios = []scenario{
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
-	{"history", "restarting after 90 days offline, then draining 50,000,000 rows", benchHistory},
+	{"history", "restarting after 90 days offline, then draining the backlog", benchHistory},
 	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
 	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
