@@ -268,3 +268,21 @@ func TestAnyHistoryOfTheClock(t *testing.T) {
 		})
 	}
 }
+
+func TestACorrectedViewKeepsWhatRetentionDropped(t *testing.T) {
+	b := newBoard(t, strings.Replace(readings, "'s/+'", "'s/+', retention = '1 day'", 1)+perDay+";", noon, true)
+	for range 100 {
+		b.send("x", fmt.Sprintf(`{"temp":1,"pad":"%0500d"}`, 0))
+		b.wait(2 * time.Second)
+	}
+	b.wait(4 * aDay)
+	want(t, "rows have left", b.rows("SELECT count(*) < 100 FROM readings"), "true")
+	b.reboot(0, 0, false)
+	b.report("x", 2)
+	b.wait(30 * time.Minute)
+	b.synchronise()
+	for range 2 {
+		want(t, "view", b.rows("SELECT day::DATE, n FROM per_day ORDER BY day"), "2026-03-01 100; 2026-03-05 1")
+		b.crash()
+	}
+}

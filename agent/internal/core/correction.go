@@ -121,7 +121,7 @@ func (c *Core) awaitsClock() bool {
 
 // storageAwaitsClock holds back compaction and checkpoints, which would fix the rows' times, while that costs little.
 func (c *Core) storageAwaitsClock() bool {
-	return c.awaitsClock() && c.store.Bytes() < patientLogBytes
+	return c.awaitsClock() && c.store.Bytes() < min(patientLogBytes, c.env.Config.Store.MaxSize/4)
 }
 
 // uploadAwaitsClock holds back scheduled uploads for a while.

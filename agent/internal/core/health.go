@@ -65,7 +65,7 @@ func (c *Core) vitalSigns() vitalSigns {
 		power: powerSigns{tier: c.power.tier, external: reading.External != nil && *reading.External},
 		clock: c.clockState(),
 		troubles: troubles{
-			losses: int64(len(c.store.Lost())), unsubscribed: !c.intake.subscribed, power: c.power.problem != "",
+			losses: int64(len(c.store.Lost())), unsubscribed: !c.intake.subscribed, noSpace: c.spaceState() != spaceOK, power: c.power.problem != "",
 			upload: c.upstream.failure.count > 0, store: c.storage.compaction.count+c.storage.checkpoints.count > 0,
 		},
 	}

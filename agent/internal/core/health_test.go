@@ -56,7 +56,7 @@ func TestAnIdleAgentRecordsNoHealth(t *testing.T) {
 	b.wait(3 * time.Hour)
 	want(t, "files", len(b.upstreamFiles("_health")), 1)
 	b.charge(90)
-	want(t, "wakes in a week", b.wait(7*aDay), 0)
+	want(t, "wakes in a week, one a day for retention", b.wait(7*aDay), 7)
 	want(t, "rows", b.rows("SELECT reason FROM _health"), "start; upload")
 
 	b = newBoard(t, readings, noon, true, "health.interval=1h")
@@ -124,4 +124,10 @@ func TestBuiltinsThatBeginLateAreCompacted(t *testing.T) {
 	b.crash()
 	want(t, "the log is trimmed", b.store.Tail() > 150, true)
 	want(t, "rows", b.rows("SELECT count(*), count(DISTINCT id) FROM _alerts"), "199 199")
+}
+
+func TestBuiltinsKeepThirtyDays(t *testing.T) {
+	b := newBoard(t, readings, noon, true, "health.interval=12h")
+	b.wait(45 * aDay)
+	want(t, "days kept", b.rows("SELECT min(ts) BETWEEN now() - INTERVAL '34 days' AND now() - INTERVAL '30 days' FROM _health"), "true")
 }
