@@ -307,7 +307,7 @@ func TestARenamedGatewayDoublesNoRow(t *testing.T) {
 		g.settings = append(g.settings, "gateway="+name)
 		g.restart()
 		g.measureAt("a", noon-int64(i%2)*row.Day, i)
-		g.exec(fmt.Sprintf("INSERT INTO sizes VALUES (%d)", 1<<i))
+		g.exec("INSERT INTO sizes VALUES (%d)", 1<<i)
 		g.check(g.Sync(t.Context()))
 		want(t, name, fmt.Sprint(g.sentCount("by_day"), g.sentCount("by_room"), g.sentCount("sizes")), fmt.Sprint(i+1, i+1, 2<<i-1))
 	}
