@@ -131,8 +131,15 @@ func (s *splitter) addPicks(day int64, b *row.Batch) error {
 	s.picks = s.picks[:0]
 	buf.bytes += added
 	s.bufferBytes += added
+	// The day that is still filling goes last, since one row group compresses better than two.
+	ripeness := func(b *buffer) int {
+		if b == buf {
+			return (b.bytes + 7) / 8
+		}
+		return b.bytes
+	}
 	for s.bufferBytes > maxBufferBytes {
-		if err := s.flush(greatest(s.buffers, func(b *buffer) int { return b.bytes })); err != nil {
+		if err := s.flush(greatest(s.buffers, ripeness)); err != nil {
 			return err
 		}
 	}
