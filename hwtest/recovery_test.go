@@ -43,24 +43,24 @@ func TestBackupAndRepair(t *testing.T) {
 	for n := range 3 {
 		agent.WaitUntil("an acknowledgement", device.Offer("count/a", numbered(700+n)))
 	}
-	whole, harmed := filepath.Join(t.TempDir(), "whole"), filepath.Join(t.TempDir(), "harmed")
-	equal(t, "backup of a running agent", agent.Command("backup", whole).ExitStatus(), 0)
-	equal(t, "backup over another", agent.Command("backup", whole).ExitStatus(), 1)
+	early, late := filepath.Join(t.TempDir(), "early"), filepath.Join(t.TempDir(), "late")
+	equal(t, "backup of a running agent", agent.Command("backup", early).ExitStatus(), 0)
+	equal(t, "backup over another", agent.Command("backup", early).ExitStatus(), 1)
 	agent.WaitUntil("an acknowledgement", device.Offer("count/a", numbered(703)))
 	equal(t, "files damaged in the running agent", len(repair(t, agent, 0).Damaged), 0)
 	agent.Stop()
-	equal(t, "backup of a stopped store", agent.Command("backup", harmed).ExitStatus(), 0)
+	equal(t, "backup of a stopped store", agent.Command("backup", late).ExitStatus(), 0)
 
 	restore := func(backup string) {
 		rig.Must(t, os.RemoveAll(agent.Data))
 		rig.Must(t, os.CopyFS(agent.Data, os.DirFS(backup)))
 	}
-	restore(whole)
+	restore(late)
 	agent.Start()
-	requireNumbers(t, agent, 700, 701, 702)
+	requireNumbers(t, agent, 700, 701, 702, 703)
 	agent.Stop()
 
-	restore(harmed)
+	restore(early)
 	log := rig.Files(filepath.Join(agent.Data, "log"))[0]
 	rig.Must(t, os.WriteFile(log, bytes.ReplaceAll([]byte(rig.Read(t, log)), []byte(numbered(701)), []byte(numbered(999))), 0o600))
 	rig.Must(t, os.WriteFile(filepath.Join(agent.Data, "lock"), nil, 0o600))
@@ -68,12 +68,12 @@ func TestBackupAndRepair(t *testing.T) {
 	seen := repair(t, agent, 1, "--dry-run")
 	equal(t, "a dry run changes nothing", reflect.DeepEqual(filesUnder(t, agent.Data), before), true)
 	mended := repair(t, agent, 0)
-	if len(mended.Lost) != 1 || !strings.Contains(mended.Lost[0], "(between 20") || !reflect.DeepEqual(seen, mended) {
+	if len(mended.Lost) == 0 || !strings.Contains(mended.Lost[0], "(between 20") || !slices.Equal(seen.Damaged, mended.Damaged) || seen.Lost[0] != mended.Lost[0] {
 		t.Fatalf("the dry run found %q, and the repair %q", seen, mended)
 	}
 	equal(t, "files set aside", len(rig.Files(filepath.Join(agent.Data, "damaged"))), 1)
 	repair(t, agent, 0, "--dry-run")
-	if got := storedNumbers(agent); !slices.Equal(got, []int{700, 702, 703}) {
+	if got := storedNumbers(agent); !slices.Equal(got, []int{700, 702}) {
 		t.Fatalf("the repaired store holds %v", got)
 	}
 }

@@ -106,7 +106,9 @@ func (c *Core) checkHistories() {
 		if !due(s) {
 			continue
 		}
-		if s.history.unchecked = s.table == nil; s.table != nil && (!whole[s] || c.viewsMayDiffer(s)) {
+		// A hole in the log may have held no change of this table, but one in its own files did.
+		certain := slices.ContainsFunc(c.holesIn(s), func(h hole) bool { return h.source == s })
+		if s.history.unchecked = s.table == nil; s.table != nil && (certain || !whole[s] || c.viewsMayDiffer(s)) {
 			c.restate(s)
 		}
 		c.saveHistory(s)
