@@ -121,7 +121,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.openSpace, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
-		c.openFleet, c.openSources, c.openDamage, c.openBuiltins, c.openLeaving, c.openHealth, c.openTables,
+		c.openFleet, c.openSources, c.openBuiltins, c.openDamage, c.openLeaving, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),

@@ -92,7 +92,7 @@ func (c *Core) noteHole(l deltastore.Loss) {
 	c.damage.holes = append(c.damage.holes, hole{nil, l.From, l.To})
 	first, last := min(l.After, l.Before), max(l.After, l.Before)
 	for _, s := range c.allSources() {
-		if from := max(l.From, c.tables.Through(s.def.Name)); from < l.To && !s.isTable() {
+		if from := max(l.From, c.tables.Through(s.def.Name), s.versions[0].from); from < l.To && !s.isTable() {
 			c.noteGone(s, goneRows{from: from, to: l.To, first: cmp.Or(first, timeBegins), last: last, cause: goneByDamage})
 		}
 	}
@@ -176,7 +176,7 @@ func (c *Core) noteUndefinedRecords() {
 // reachUndefinedFiles lets a source read base files from before its first known definition. They name their own columns.
 func (c *Core) reachUndefinedFiles(s *source) {
 	first := s.versions[0]
-	if files := c.tables.Files(s.def.Name); len(files) > 0 && files[0].From < first.from {
+	if files := c.tables.Files(s.def.Name); len(files) > 0 && files[0].From < first.from && first.id < firstBuiltinID {
 		s.versions = slices.Insert(s.versions, 0, &version{id: math.MaxUint32, def: first.def, isTable: first.isTable, to: first.from})
 	}
 }
