@@ -122,6 +122,8 @@ func (c *Core) dropOldest(j *job, limitOf func(*source) uint64, dropped map[*sou
 	g := goneRows{from: oldest.From, to: min(oldest.To, limit), first: oldest.Oldest, last: oldest.Newest, cause: goneByPolicy}
 	if s.def.Sync && g.to <= c.upstreamThrough(s) {
 		g.cause = goneForRoom
+	} else if s.builtin() && !s.def.Sync {
+		g.cause = goneByRetention // The agent's notes about itself are kept only while there is room.
 	}
 	var keep base.Keep
 	if limit < oldest.To {
@@ -132,7 +134,7 @@ func (c *Core) dropOldest(j *job, limitOf func(*source) uint64, dropped map[*sou
 		return false, err
 	}
 	g, err := c.dropRows(j, s, oldest, g, keep)
-	if g.rows > 0 {
+	if g.rows > 0 && g.cause != goneByRetention {
 		dropped[s] = withGone(dropped[s], g)
 	}
 	return err == nil, err
