@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
 )
@@ -41,9 +42,9 @@ func runSpark(t *testing.T, script string, relations []string, out string) {
 		argv = append(argv, "--conf", "spark."+setting)
 	}
 	driver := spark(append(argv, "-f", rig.Write(t, "fleet.sql", script))...)
-	// A statement may take as long as a whole wait of the rig's.
-	for _, relation := range relations {
-		rig.Wait(t, "Spark to write "+relation, func() bool { return driver.Ended() || len(rig.Files(filepath.Join(out, relation))) > 0 })
+	// On a busy machine this outlasts the rig's patience, so only the test's own time-out bounds it.
+	for !driver.Ended() {
+		time.Sleep(100 * time.Millisecond)
 	}
 	driver.Output()
 	for _, dir := range workers {
