@@ -38,6 +38,7 @@ var scenarios = []scenario{
 	{"blocks", "100-row blocks against a JSON message a reading, through mosquitto", benchBlocks},
 	{"upload-size", "bytes a reading upstream for Open Smart Home, uploaded daily and hourly", benchUploadSize},
 	{"month", "a simulated month of two sensors and three views, uploaded hourly over TLS", benchMonth},
+	{"tree", "MQTT bytes from a child to its parent, against forwarding each reading, on Open Smart Home", benchTree},
 	{"size", "the release binaries", benchSize},
 }
 

@@ -352,3 +352,29 @@ func TestDamagedStatesChangeNothing(t *testing.T) {
 	parent.deliver(m)
 	want(t, "rows from the whole message", parent.rows("SELECT * FROM means"), "k 4 1")
 }
+
+func TestARollingFleetViewLosesItsGroups(t *testing.T) {
+	n := newNetwork(t)
+	parent := n.add("hq", readings+"CREATE MATERIALIZED VIEW lately AS SELECT room, max(temp) AS high FROM readings WHERE ts > now() - INTERVAL '1 hour' GROUP BY room"+everyMinute)
+	child := n.add("a", readings, "fleet.parent=hq")
+	child.measure("k", 9)
+	n.quiesce(time.Minute)
+	n.wait(30 * time.Minute)
+	child.measure("j", 5)
+	n.quiesce(time.Minute)
+	want(t, "within the hour", parent.rows("SELECT * FROM lately"), "j 5; k 9")
+	child.crash()
+	n.wait(30 * time.Minute)
+	n.quiesce(time.Minute)
+	want(t, "after it", parent.rows("SELECT * FROM lately"), "j 5")
+}
+
+func TestHiddenStatesAreNotPublished(t *testing.T) {
+	g := newGateway(t, readings+"CREATE MATERIALIZED VIEW v AS SELECT room, avg(temp) AS mean FROM readings GROUP BY room REFRESH WHEN PENDING > 0 PUBLISH TO 'v';")
+	var rows []string
+	g.onPublished = func(_ string, payload []byte) { rows = append(rows, strings.SplitAfter(string(payload), `"row":`)[1]) }
+	g.measure("k", 2)
+	g.measure("k", 2)
+	want(t, "messages", strings.Join(rows, " "), `{"room":"k","mean":2}}`)
+	want(t, "the view and its state", g.rows("SELECT *, _count_temp FROM v"), "k 2 2")
+}
