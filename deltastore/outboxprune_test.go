@@ -1,14 +1,19 @@
 package deltastore
 
-import "testing"
+import (
+	"math/rand/v2"
+	"testing"
+)
 
 func TestPruneFreesWhatARareMessageKeepsAlive(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, 256<<10)
 	var rare int
+	noise := make([]byte, 100<<10) // Entries are compressed.
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for i := range 40 {
 		s.Append(Record{})
-		s.Enqueue("bulk", Outgoing{Topic: "b", Payload: make([]byte, 100<<10)})
+		s.Enqueue("bulk", Outgoing{Topic: "b", Payload: noise})
 		if i%13 == 0 {
 			s.Enqueue("rare", Outgoing{Topic: "r"})
 			rare++
