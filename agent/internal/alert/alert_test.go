@@ -148,7 +148,7 @@ func TestAGroupStoresOneSmallRecordAKey(t *testing.T) {
 func TestRefusesALaterLayout(t *testing.T) {
 	s := newSite()
 	s.store["alert/#later"] = []byte{4}
-	if err := s.open(nil, at(30)); err == nil || !strings.Contains(err.Error(), "format version 4") {
+	if err := s.open(nil, at(30)); err == nil || !strings.Contains(err.Error(), "alert format 4") {
 		t.Errorf("got %v, want the version refused", err)
 	}
 }
