@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/crocoedge/crocoedge/internal/sql"
+	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/internal/sql/engines"
 )
 
@@ -26,7 +28,11 @@ func UpstreamSQL(o Options, engine, url string) (string, error) {
 	case url == "" && s.config.Upstream.URL == "":
 		return "", invalidError{errors.New("there is no upstream: set upstream.url, or say where the files are with --url")}
 	}
-	script, err := engines.Script(dialect, s.catalog, cmp.Or(url, s.config.Upstream.URL))
+	var builtins []*catalog.Stream
+	if s.config.Upstream.Builtin {
+		builtins = sql.Builtins()
+	}
+	script, err := engines.Script(dialect, s.catalog, cmp.Or(url, s.config.Upstream.URL), builtins...)
 	if err != nil {
 		return "", invalidError{err}
 	}

@@ -93,7 +93,7 @@ func (b *binder) fleet(e *syntax.CreateView, v *catalog.View) *partial.Split {
 		}
 	})
 	f.Shrinks = f.Present || slices.ContainsFunc(scans, func(scan *plan.Scan) bool { return !scan.AppendOnly })
-	identity := syntax.Canonical(e.Query.Text) + fmt.Sprint(f.Keys, f.Present, each(local.Columns, func(c row.Column) row.Type { return c.Type }),
+	identity := syntax.Canonical(e.Query.Text) + fmt.Sprint(f.Keys, f.Present, each(local.Columns, func(c row.Column) string { return c.Type.String() }),
 		each(local.Calls, func(c plan.Call) string { return c.Func }))
 	sum := sha256.Sum256([]byte(identity))
 	f.ID, v.Fleet = fmt.Sprintf("%x", sum[:8]), f

@@ -43,7 +43,7 @@ type script struct {
 }
 
 // Script returns the statements for the files under a directory or URL. Each ends a line with a semicolon.
-func Script(e Engine, schema *catalog.Catalog, url string) (string, error) {
+func Script(e Engine, schema *catalog.Catalog, url string, builtins ...*catalog.Stream) (string, error) {
 	root, err := e.location(url)
 	if err != nil {
 		return "", err
@@ -63,6 +63,12 @@ func Script(e Engine, schema *catalog.Catalog, url string) (string, error) {
 	}
 	for _, view := range schema.Views {
 		s.addFleetView(view)
+	}
+	// These come last, since a fleet may well have no alert upstream yet, and the statement then fails.
+	for _, stream := range builtins {
+		synced := stream.Relation
+		synced.Sync = true
+		s.addTable(&synced)
 	}
 	return s.text.String(), nil
 }
