@@ -32,7 +32,9 @@ func (c *Core) planRetention() {
 		d, from := c.departureOf(s), date-retention.Microseconds()
 		firstDay := row.FloorDiv(from, row.Day)
 		if firstDay <= d.expiredBefore && (!d.awaits || d.awaited == c.unawaitedThrough(s)) {
-			c.wakeAt(c.now.Mono + time.Duration((firstDay+1)*row.Day-from)*time.Microsecond)
+			if !s.builtin() { // Those grow only while the agent is awake anyway.
+				c.wakeAt(c.now.Mono + time.Duration((firstDay+1)*row.Day-from)*time.Microsecond)
+			}
 		} else if c.mayRetry(&st.retention) && !c.postponed(&st.postponement, Never) {
 			c.startWriting(func(j *job) error { return c.expireStream(j, s, firstDay) }, func(err error) {
 				c.noteUnlessStopping(&st.retention, "retention", s.def.Name, err)
