@@ -79,7 +79,7 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	}()
 	s.logWarnings()
 	driver := replay.NewDriver(c, start)
-	if s.config.Power.Source == "" {
+	if !s.config.IsSet("power.source") {
 		c.SetPower(powerpolicy.Reading{}, nil)
 	} else {
 		c.SetPower(s.battery.Read())

@@ -62,7 +62,7 @@ func TestSupplies(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := read(t, "sysfs:"+tree(t, c.Files))
-		if want := spell(powerpolicy.Reading(c.Expect)); err != nil || spell(got) != want {
+		if want := spell(powerpolicy.Reading{Percent: c.Expect.Percent, External: c.Expect.External}); err != nil || spell(got) != want {
 			t.Errorf("%s: got %s, %v; want %s", c.Name, spell(got), err, want)
 		}
 	}

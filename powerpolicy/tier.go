@@ -12,6 +12,13 @@ import (
 type Reading struct {
 	Percent  *float64
 	External *bool
+	// BatteryWatts is measured, and net: positive while the battery charges.
+	BatteryWatts *float64
+	// PanelWatts is the measured harvest.
+	PanelWatts *float64
+	Volts      *float64
+	// Estimated marks a Percent that was worked out from a voltage.
+	Estimated bool
 }
 
 // Tier says how scarce power is. A greater tier allows less.

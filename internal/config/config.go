@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/crocoedge/crocoedge/boards/profile"
 )
 
 // Sources says where settings come from.
@@ -23,6 +25,10 @@ type Sources struct {
 // Config is a checked configuration, with placeholders expanded and secrets read.
 type Config struct {
 	Gateway string
+	// Board is the profile that was chosen or detected.
+	Board *profile.Profile
+	// MemoryLimit is the soft limit of the Go runtime, or 0 for none.
+	MemoryLimit int64
 	// SQL lists existing files, in the order given, each once.
 	SQL []string
 	// Data is "" if it was not set.
@@ -47,7 +53,6 @@ type Config struct {
 	Query       struct{ Timeout time.Duration }
 	Maintenance struct{ Mode string }
 	Power       struct {
-		// Source is "" if it was not set, which means auto.
 		Source                               string
 		Poll                                 time.Duration
 		SavingBelow, LowBelow, CriticalBelow float64
@@ -123,6 +128,9 @@ func load(s Sources, root string) (*Config, error) {
 		}
 		l.layer++
 	}
+	if err := l.chooseBoard(s); err != nil {
+		return nil, err
+	}
 	if err := l.resolve(); err != nil {
 		return nil, err
 	}
@@ -164,7 +172,7 @@ func (l *loader) apply(s setting) *Error {
 	if err := k.set(s); err != nil {
 		return err
 	}
-	if _, again := l.latest[s.name]; k.idle && !again {
+	if _, again := l.latest[s.name]; k.idle && !again && l.layer > 0 {
 		l.warn("%s: %s has no effect yet", s.keyAt, s.name)
 	}
 	s.layer = l.layer

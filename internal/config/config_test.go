@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 	same(t, c.MQTT.Broker, "embedded://127.0.0.1:1883")
 	same(t, c.MQTT.MaxMessageSize, 1<<20)
 	same(t, c.Query.Timeout, 5*time.Minute)
-	same(t, c.Power.Source+c.Data+c.Upstream.URL, "")
+	same(t, c.Power.Source+c.Data+c.Upstream.URL, "auto")
 	same(t, len(c.Warnings), 0)
 }
 
