@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
@@ -89,7 +90,8 @@ func (c *Core) bindRequests() *catalog.Catalog {
 		}
 		def, err := c.bindRequest(&schema, request, before[request.ID])
 		if err != nil {
-			u.refused[request.ID] = shorten(err.Error())
+			cause, _, _ := strings.Cut(err.Error(), "\n") // The rest quotes the statement.
+			u.refused[request.ID] = shorten(cause)
 			c.warn("a view that the parent asks for is refused", request.ID, func() []any { return []any{"cause", u.refused[request.ID]} })
 			continue
 		}

@@ -66,6 +66,9 @@ func Script(e Engine, schema *catalog.Catalog, url string, builtins ...*catalog.
 	}
 	// These come last, since a fleet may well have no alert upstream yet, and the statement then fails.
 	for _, stream := range builtins {
+		if stream.Name == "_alerts" && len(schema.Alerts) == 0 {
+			continue
+		}
 		synced := stream.Relation
 		synced.Sync = true
 		s.addTable(&synced)
