@@ -67,6 +67,7 @@ func (c *Core) Commit() error {
 		return nil
 	}
 	c.saveState()
+	c.saveForecasts()
 	c.saveClock()
 	err := c.drawingOnReserve(c.store.Commit)
 	c.note(&c.commits.failure, "commit", "the log", err)

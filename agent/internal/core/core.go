@@ -58,6 +58,8 @@ type Env struct {
 	Hardware []string
 	// Load reads the CPU's headroom. If it is nil, work never waits for the CPU.
 	Load func() powerpolicy.Load
+	// CPUTime reads the CPU time that the process has used. If it is nil, predicted times rest on counted work alone.
+	CPUTime func() time.Duration
 	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.
 	Temporary bool
 	// Published, if set, gets each publication in place of the outbox.
@@ -101,6 +103,7 @@ type Core struct {
 	damage   damage
 	upstream upstream
 	outputs  outputs
+	learning learning
 
 	sparkplug sparkplugIntake
 	tree      tree
@@ -125,6 +128,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
+		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix),
 		c.prepareIntake, c.openLookouts, c.openSparkplug,
 	} {
 		if err := open(); err != nil {
@@ -141,6 +145,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 // Advance sets the time. Timers that it passes complete at the next Settle.
 func (c *Core) Advance(now clock.Time) {
 	c.setTime(now)
+	c.learn()
 	for _, v := range c.watched {
 		c.lookAtTimers(v, now.Mono)
 	}

@@ -43,6 +43,7 @@ type source struct {
 	held     heldBlocks
 
 	constraints constraints
+	arrivals    arrivals
 }
 
 // version is one definition of a source. A record is always decoded by the version that accepted it.

@@ -172,6 +172,7 @@ func (c *Core) changeTable(s *source, changes *row.Batch) {
 	}
 	c.flushArrivals() // Rows that came earlier meet the table as it was.
 	c.recordRows(s, changes)
+	s.arrivals.countDeletes(changes)
 	s.table.Apply(changes)
 	s.changed = true
 	c.alertOnTableChange(s, changes)
