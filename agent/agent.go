@@ -22,7 +22,6 @@ import (
 	"github.com/crocoedge/crocoedge/internal/tablefile"
 	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/mqtt"
-	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
 const (
@@ -108,23 +107,11 @@ func (s *setup) checkContents() error {
 	return errors.Join(failures...)
 }
 
-// ReadPower reads the power source once.
-func ReadPower(o Options) (Power, error) {
-	s, err := load(o)
-	if err != nil {
-		return Power{}, err
-	}
-	reading, err := s.battery.Read()
-	p := &s.config.Power
-	tier := powerpolicy.Thresholds{Saving: p.SavingBelow, Low: p.LowBelow, Critical: p.CriticalBelow}.Next(powerpolicy.Full, reading)
-	return Power{Percent: reading.Percent, ExternalPower: reading.External, Tier: tier.String()}, err
-}
-
 // setup is the settings, read and checked.
 type setup struct {
 	config  *config.Config
 	log     *slog.Logger
-	battery boards.Battery
+	battery *boards.Battery
 	// catalog is nil until there is a schema.
 	catalog *catalog.Catalog
 	sources []sql.Source
@@ -139,8 +126,8 @@ func load(o Options) (*setup, error) {
 	if o.Log != nil {
 		s.log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: settings.Log.Level}))
 	}
-	if s.battery, err = boards.OpenBattery(settings.Power.Source); err != nil {
-		return nil, invalidError{settings.Explain("power.source", err)}
+	if s.battery, err = boards.OpenBattery(settings); err != nil {
+		return nil, invalidError{err}
 	}
 	return s, nil
 }

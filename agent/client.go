@@ -83,7 +83,7 @@ func OpenScratch(o Options) (*Client, error) {
 	}
 	s.catalog = cmp.Or(s.catalog, &catalog.Catalog{})
 	s.config.Upstream.URL = ""
-	s.battery, _ = boards.OpenBattery("none")
+	s.config.Power.Source, s.battery = "none", &boards.Battery{}
 	if s.config.Data, err = os.MkdirTemp("", "crocoedge-scratch-"); err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func (s *setup) visit(role core.Role, o deltastore.Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.SetPower(s.battery.Read())
+	s.onlyReading(c)
 	loop := live.New(c, systemClock)
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)

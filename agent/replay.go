@@ -10,6 +10,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/agent/internal/replay"
+	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/capture"
 	"github.com/crocoedge/crocoedge/internal/clock"
@@ -63,6 +64,9 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	if err != nil {
 		return nil, err
 	}
+	if !s.config.IsSet("power.source") {
+		s.config.Power.Source, s.battery = "none", &boards.Battery{}
+	}
 	published := newPublications(in.Published)
 	start := clock.Time{Wall: feed.Start(time.Now().UnixMicro()), Trusted: true}
 	c, store, err := s.openCore(core.Env{Role: core.Replay, Temporary: storage.NoSync, Published: published.add}, storage, start)
@@ -79,11 +83,7 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	}()
 	s.logWarnings()
 	driver := replay.NewDriver(c, start)
-	if !s.config.IsSet("power.source") {
-		c.SetPower(powerpolicy.Reading{}, nil)
-	} else {
-		c.SetPower(s.battery.Read())
-	}
+	s.onlyReading(c)
 	outcome = &Replayed{}
 	err = s.runReplay(ctx, driver, feed, in, outcome)
 	outcome.Messages, outcome.BadLines, outcome.Status = feed.Messages, feed.BadLines, c.Status()

@@ -12,6 +12,7 @@ import (
 	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/collector"
 	"github.com/crocoedge/crocoedge/mqtt"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
@@ -43,7 +44,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := s.checkCredentials(); err != nil {
 		s.log.Warn("uploads will fail until the credentials can be read", "error", err)
 	}
-	c.SetPower(s.battery.Read())
+	collector.SetLimit(s.config.MemoryLimit)
+	pendingReading := s.firstReading(ctx, c)
 
 	loop := live.New(c, systemClock)
 	control, err := web.Serve(s.config.Data, loop)
@@ -67,8 +69,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	for _, courier := range couriers {
 		loop.Deliver(courier)
 	}
-	if s.config.Power.Source != "none" {
-		loop.Watch(s.battery, s.config.Power.Poll)
+	if s.battery.Polled() {
+		loop.Watch(ctx, s.battery, s.config.Power.Poll, pendingReading)
 	}
 	s.log.Info("started", "gateway", s.config.Gateway, "data", s.config.Data, "store", store.ID())
 	defer s.log.Info("stopped")

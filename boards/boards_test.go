@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
@@ -26,13 +27,26 @@ func tree(t *testing.T, files map[string]string) string {
 	return root
 }
 
-func read(t *testing.T, source string) (powerpolicy.Reading, error) {
+func open(source string, settings ...string) (*Battery, error) {
+	c, err := config.Load(config.Sources{File: os.DevNull, Set: append(settings, "board=generic", "power.source="+source)})
+	if err != nil {
+		return nil, err
+	}
+	return OpenBattery(c)
+}
+
+func mustOpen(t *testing.T, source string, settings ...string) *Battery {
 	t.Helper()
-	battery, err := OpenBattery(source)
+	battery, err := open(source, settings...)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return battery.Read()
+	return battery
+}
+
+func read(t *testing.T, source string, settings ...string) (powerpolicy.Reading, error) {
+	t.Helper()
+	return mustOpen(t, source, settings...).Read(t.Context())
 }
 
 func spell(r powerpolicy.Reading) string {
@@ -95,9 +109,6 @@ func TestSources(t *testing.T) {
 			t.Errorf("%s: got %v", source, err)
 		}
 	}
-	if _, err := OpenBattery("nut:ups"); err == nil || !strings.Contains(err.Error(), "not supported yet") {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestFile(t *testing.T) {
@@ -123,7 +134,7 @@ func TestFile(t *testing.T) {
 func TestBusyShareLeavesOutOurOwnUse(t *testing.T) {
 	var spent cpuSeconds
 	now := time.Unix(1000, 0)
-	meter := &CPU{sysfs: t.TempDir(), now: func() time.Time { return now }, sample: func() (cpuSeconds, error) { return spent, nil }}
+	meter := &CPU{root: t.TempDir(), now: func() time.Time { return now }, sample: func() (cpuSeconds, error) { return spent, nil }}
 	for i, step := range []struct {
 		after time.Duration
 		spent cpuSeconds
@@ -153,9 +164,10 @@ func TestHeat(t *testing.T) {
 	}{
 		{"cpu-thermal", "79999", "critical", "110000", false}, {"cpu-thermal", "80000", "critical", "110000", true},
 		{"soc-thermal", "71000", "passive", "70000", true}, {"cpu-thermal", "60000", "active", "50000", false},
+		{"cpu-thermal", "76000", "critical", "85000", true},
 		{"x86_pkg_temp", "50000", "passive", "0", false}, {"test_battery", "90000", "", "", false},
 	} {
-		const zone = "class/thermal/thermal_zone0/"
+		const zone = "sys/class/thermal/thermal_zone0/"
 		root := tree(t, map[string]string{zone + "type": c.kind, zone + "temp": c.temp, zone + "trip_point_0_type": c.trip, zone + "trip_point_0_temp": c.tripTemp})
 		if isHot(root) != c.want {
 			t.Errorf("%+v: wrong", c)

@@ -3,11 +3,6 @@ package boards
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -16,23 +11,28 @@ import (
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
-// CPU measures the load that other programs put on the machine. It is for one goroutine at a time.
+// sagMemory keeps work from starting between two dips of a weak supply.
+const sagMemory = 10 * time.Second
+
+// CPU measures the load that other programs put on the machine, its heat and its supply. It is for one goroutine at a time.
 type CPU struct {
-	sysfs  string
+	root   string
 	now    func() time.Time
 	sample func() (cpuSeconds, error)
 
-	readAt time.Time
-	last   cpuSeconds
-	load   powerpolicy.Load
-	err    error
+	readAt   time.Time
+	last     cpuSeconds
+	quotas   map[string]quota
+	saggedAt time.Time
+	load     powerpolicy.Load
+	err      error
 }
 
 // cpuSeconds is time spent so far, summed over all cores.
 type cpuSeconds struct{ busy, idle, own float64 }
 
 // NewCPU returns a meter that starts at its first Read.
-func NewCPU() *CPU { return &CPU{sysfs: "/sys", now: time.Now, sample: sampleCPU} }
+func NewCPU() *CPU { return &CPU{root: "/", now: time.Now, sample: sampleCPU} }
 
 // Read returns the load since the previous Read, which is 0 at first. It never
 // sleeps: within a second it repeats its answer, as the kernel's ticks are coarse.
@@ -41,7 +41,11 @@ func (c *CPU) Read() (powerpolicy.Load, error) {
 	if !c.readAt.IsZero() && now.Sub(c.readAt) < time.Second {
 		return c.load, c.err
 	}
-	c.readAt, c.load = now, powerpolicy.Load{Hot: isHot(c.sysfs)}
+	if isUnderVoltage(c.root) {
+		c.saggedAt = now
+	}
+	elapsed := now.Sub(c.readAt)
+	c.readAt, c.load = now, powerpolicy.Load{Hot: isHot(c.root), UnderVoltage: now.Sub(c.saggedAt) < sagMemory}
 	var spent cpuSeconds
 	if spent, c.err = c.sample(); c.err != nil {
 		return c.load, c.err
@@ -50,7 +54,9 @@ func (c *CPU) Read() (powerpolicy.Load, error) {
 	if total := busy + spent.idle - c.last.idle; total > 0 && c.last != (cpuSeconds{}) {
 		c.load.BusyPercent = min(max(100*(busy-(spent.own-c.last.own))/total, 0), 100)
 	}
-	c.last = spent
+	quotas := readQuotas(c.root)
+	c.load.QuotaPercent = quotaPercent(c.quotas, quotas, spent.own-c.last.own, elapsed)
+	c.last, c.quotas = spent, quotas
 	return c.load, nil
 }
 
@@ -73,47 +79,4 @@ func sampleCPU() (cpuSeconds, error) {
 		idle: t.Idle + t.Iowait,
 		own:  time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds(),
 	}, nil
-}
-
-// cpuZones are parts of the type of a thermal zone that measures the processor, not a battery or a radio.
-var cpuZones = []string{"cpu", "soc", "pkg", "core", "bcm2835", "imx_thermal"}
-
-func isHot(sysfs string) bool {
-	dir := filepath.Join(sysfs, "class", "thermal")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "thermal_zone") {
-			continue
-		}
-		zone := filepath.Join(dir, entry.Name())
-		kind := strings.ToLower(readWord(zone, "type"))
-		if !slices.ContainsFunc(cpuZones, func(part string) bool { return strings.Contains(kind, part) }) {
-			continue
-		}
-		if temp, err := strconv.Atoi(readWord(zone, "temp")); err == nil && temp >= throttlePoint(zone) {
-			return true
-		}
-	}
-	return false
-}
-
-// throttlePoint returns, in m°C, the zone's lowest passive trip point, where the kernel slows the CPU.
-func throttlePoint(zone string) int {
-	const usual = 80_000
-	var points []int
-	for i := 0; ; i++ {
-		prefix := "trip_point_" + strconv.Itoa(i)
-		kind := readWord(zone, prefix+"_type")
-		if kind == "" {
-			break
-		}
-		// A trip point that is not in use reads 0 or less.
-		if temp, _ := strconv.Atoi(readWord(zone, prefix+"_temp")); kind == "passive" && temp > 0 {
-			points = append(points, temp)
-		}
-	}
-	if len(points) == 0 {
-		return usual
-	}
-	return slices.Min(points)
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/crocoedge/crocoedge/boards/internal/sysfs"
 )
 
 // MemoryPressure is how short of memory this process's machine or control group is.
@@ -21,13 +23,13 @@ func ReadMemory() MemoryPressure { return readMemory("/") }
 
 func readMemory(root string) MemoryPressure {
 	proc := filepath.Join(root, "proc")
-	info := readWord(proc, "meminfo")
+	info := sysfs.Word(proc, "meminfo")
 	m := MemoryPressure{TotalBytes: counter(info, "MemTotal:") << 10, AvailableBytes: counter(info, "MemAvailable:") << 10}
-	m.StallPercent = stallPercent(readWord(proc, "pressure/memory"))
+	m.StallPercent = stallPercent(sysfs.Word(proc, "pressure/memory"))
 	for _, group := range controlGroups(root) {
 		limit, limited := int64(0), false
 		for _, name := range []string{"memory.max", "memory.high"} {
-			if n, err := strconv.ParseInt(readWord(group, name), 10, 64); err == nil && (!limited || n < limit) {
+			if n, err := strconv.ParseInt(sysfs.Word(group, name), 10, 64); err == nil && (!limited || n < limit) {
 				limit, limited = n, true
 			}
 		}
@@ -35,21 +37,21 @@ func readMemory(root string) MemoryPressure {
 			continue
 		}
 		// A group's use includes the page cache, which fills any limit and is given back on demand.
-		used, _ := strconv.ParseInt(readWord(group, "memory.current"), 10, 64)
-		stat := readWord(group, "memory.stat")
+		used, _ := strconv.ParseInt(sysfs.Word(group, "memory.current"), 10, 64)
+		stat := sysfs.Word(group, "memory.stat")
 		free := min(max(limit-used+counter(stat, "inactive_file")+counter(stat, "active_file"), 0), limit)
 		if m.TotalBytes == 0 {
 			m.TotalBytes, m.AvailableBytes = limit, free
 		}
 		m.TotalBytes, m.AvailableBytes = min(m.TotalBytes, limit), min(m.AvailableBytes, free)
-		m.StallPercent = max(m.StallPercent, stallPercent(readWord(group, "memory.pressure")))
+		m.StallPercent = max(m.StallPercent, stallPercent(sysfs.Word(group, "memory.pressure")))
 	}
 	return m
 }
 
 // controlGroups returns the folder of this process's cgroup v2, then those of its ancestors.
 func controlGroups(root string) (groups []string) {
-	for line := range strings.Lines(readWord(root, "proc/self/cgroup")) {
+	for line := range strings.Lines(sysfs.Word(root, "proc/self/cgroup")) {
 		group, unified := strings.CutPrefix(strings.TrimSpace(line), "0::")
 		if !unified {
 			continue

@@ -89,7 +89,7 @@ func TestPostponementIsBounded(t *testing.T) {
 		want   bool
 	}{
 		{85, Load{BusyPercent: 85}, 0, false}, {85, Load{BusyPercent: 86}, 0, true}, {85, Load{Hot: true}, time.Second, true},
-		{85, Load{100, true}, time.Minute, false}, {100, Load{100, true}, 0, false},
+		{85, Load{BusyPercent: 100, Hot: true}, time.Minute, false}, {100, Load{BusyPercent: 100, Hot: true}, 0, false},
 	} {
 		if got := (Headroom{c.above, time.Minute}).Postpones(c.load, c.waited); got != c.want {
 			t.Errorf("%+v: got %v", c, got)

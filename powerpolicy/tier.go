@@ -19,6 +19,8 @@ type Reading struct {
 	Volts      *float64
 	// Estimated marks a Percent that was worked out from a voltage.
 	Estimated bool
+	// Unconfirmed marks a Percent of unknown age, or from too few samples. It may set a tier, but is no ground for a shutdown.
+	Unconfirmed bool
 }
 
 // Tier says how scarce power is. A greater tier allows less.

@@ -41,12 +41,6 @@ func (t Tier) UploadEvery(interval time.Duration) (time.Duration, bool) {
 	return 0, false
 }
 
-// Load is what other programs ask of the CPU.
-type Load struct {
-	BusyPercent float64
-	Hot         bool
-}
-
 // Headroom says when work gives way to other programs, and for how long at most.
 // A BusyAbove of 100 turns postponement off, for heat too.
 type Headroom struct {
@@ -56,5 +50,5 @@ type Headroom struct {
 
 // Postpones reports whether work that has already waited so long should wait more.
 func (h Headroom) Postpones(load Load, waited time.Duration) bool {
-	return h.BusyAbove < 100 && waited < h.MaxWait && (load.Hot || load.BusyPercent > h.BusyAbove)
+	return h.BusyAbove < 100 && waited < h.MaxWait && load.Strain(h.BusyAbove) != ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crocoedge/crocoedge/agent"
+	"github.com/crocoedge/crocoedge/internal/collector"
 )
 
 func newRunCommand() *cobra.Command {
@@ -22,7 +23,7 @@ func newRunCommand() *cobra.Command {
 	}
 	options := settingFlags(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
-		paceCollector()
+		collector.Pace()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
 		go func() {

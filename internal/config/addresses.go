@@ -14,9 +14,6 @@ var (
 	brokerSchemes   = append([]string{"embedded"}, remoteSchemes...)
 	upstreamSchemes = []string{"file", "http", "https", "s3"}
 
-	// powerDrivers includes those that opening the source refuses as not supported yet.
-	powerDrivers = []string{"auto", "none", "sysfs", "file", "mqtt", "hwmon", "ina219", "ina226", "iio", "nut", "vedirect", "venus", "pisugar"}
-
 	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 )
 
@@ -71,24 +68,6 @@ func upstream(to *string) setter {
 			}
 		case isURL:
 			return address(to, upstreamSchemes)(s)
-		}
-		return nil
-	}
-}
-
-func powerSource(to *string) setter {
-	return func(s setting) *Error {
-		if err := text(to)(s); err != nil || *to == "" {
-			return err
-		}
-		driver, argument, _ := strings.Cut(*to, ":")
-		switch {
-		case strings.ContainsAny(driver, "/."):
-			return s.fault("for a file write file:"+driver, "the driver is missing")
-		case !slices.Contains(powerDrivers, driver):
-			return s.fault(oneOf(driver, powerDrivers[:4]), "unknown driver %.40q", driver)
-		case driver == "file" && argument == "":
-			return s.fault("write file:PATH", "the path is missing")
 		}
 		return nil
 	}

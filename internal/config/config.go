@@ -59,6 +59,7 @@ type Config struct {
 		BusyAbove                            float64
 		BusyWait                             time.Duration
 	}
+	Supply   Supply
 	Upstream struct {
 		// URL is "", a directory's path, or an http, https or s3 URL.
 		URL      string

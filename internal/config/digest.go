@@ -21,6 +21,8 @@ func (l *loader) digest() []byte {
 		value := fmt.Sprint(s.value)
 		if mayBeSecret(name) {
 			value = ""
+		} else if name == "power.source" && strings.Contains(value, "@") {
+			value = value[strings.LastIndexByte(value, '@'):]
 		} else if strings.Contains(value, "://") {
 			value = schemeAndHost(value)
 		}
@@ -31,7 +33,7 @@ func (l *loader) digest() []byte {
 
 func mayBeSecret(name string) bool {
 	last := name[strings.LastIndexByte(name, '.')+1:]
-	return strings.HasPrefix(name, "hooks.") || strings.Contains(name, ".headers") || strings.HasSuffix(last, "key") ||
+	return strings.HasPrefix(name, "hooks.") || name == "power.command" || strings.Contains(name, ".headers") || strings.HasSuffix(last, "key") ||
 		slices.ContainsFunc([]string{"password", "secret", "token", "user", "auth", "credential"}, func(word string) bool { return strings.Contains(last, word) })
 }
 

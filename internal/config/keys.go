@@ -63,7 +63,7 @@ func keysOf(c *Config) []key {
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, slices.Concat(boardKeys(c), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), idleKeys())...)
+	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), idleKeys())...)
 }
 
 func idleKeys() (keys []key) {

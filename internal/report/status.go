@@ -30,7 +30,16 @@ type Power struct {
 	Percent       *float64 `json:"percent"`
 	ExternalPower *bool    `json:"external_power"`
 	Tier          string   `json:"tier"`
-	LastError     string   `json:"last_error,omitempty"`
+	// Estimated marks a level that no gauge gave. Unconfirmed marks one of unknown age, or from too few samples.
+	Estimated   bool `json:"estimated,omitempty"`
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Volts and the watts are measured. BatteryWatts is positive while it charges.
+	Volts        *float64 `json:"volts,omitempty"`
+	BatteryWatts *float64 `json:"battery_watts,omitempty"`
+	PanelWatts   *float64 `json:"panel_watts,omitempty"`
+	Source       string   `json:"source,omitempty"`
+	Board        string   `json:"board,omitempty"`
+	LastError    string   `json:"last_error,omitempty"`
 }
 
 // Broker is the state of the connection that readings arrive on.

@@ -47,11 +47,19 @@ func (p page) power(power Power) {
 	if power.Percent != nil {
 		// Rounding 59.99 up would contradict the tier beside it.
 		level = fmt.Sprintf("battery %v%%", math.Floor(*power.Percent*10)/10)
+		level += either(power.Estimated, " (an estimate)", "") + either(power.Unconfirmed, " (unconfirmed)", "")
+	}
+	measured := func(format string, value *float64) string {
+		if value == nil {
+			return ""
+		}
+		return fmt.Sprintf(format, *value)
 	}
 	if power.ExternalPower != nil {
 		source = either(*power.ExternalPower, "on external power", "no external power")
 	}
-	p.field("Power", "tier "+power.Tier, level, source)
+	p.field("Power", "tier "+power.Tier, level, source,
+		measured("%.2f V", power.Volts), measured("%+.1f W", power.BatteryWatts), measured("panel %.1f W", power.PanelWatts))
 	p.note("error", power.LastError)
 }
 

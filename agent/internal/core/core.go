@@ -98,6 +98,7 @@ type Core struct {
 	health   health
 	intake   intake
 	power    power
+	supply   supply
 	commits  commits
 	storage  storage
 	damage   damage
@@ -123,7 +124,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 	for _, open := range []func() error{
 		c.openSpace, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
-		c.openOutputs, c.orAfresh(c.openPower, "the power tier", tierKey),
+		c.openOutputs, c.openSupply, c.orAfresh(c.openPower, "the power tier", tierKey),
 		c.openFleet, c.openSources, c.openBuiltins, c.openDamage, c.openLeaving, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
@@ -161,6 +162,7 @@ func (c *Core) Settle() {
 		return
 	}
 	c.planClock()
+	c.planSupply()
 	c.planHealth()
 	c.tickAlerts()
 	c.sparkplug.tick()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
@@ -60,7 +61,7 @@ func (c *Core) Filters() []string {
 			filters = append(filters, s.filter)
 		}
 	}
-	return append(append(filters, c.sparkplug.filters...), c.fleetFilters()...)
+	return slices.Concat(filters, c.sparkplug.filters, c.fleetFilters(), c.supplyFilters())
 }
 
 // SetSubscribed says whether messages can arrive, and if not, why.
@@ -88,6 +89,7 @@ func (c *Core) Receive(m *mqtt.Message) {
 	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) || c.receiveFleet(m) {
 		return
 	}
+	ofPower := c.receivePower(m)
 	var matched, repeat bool
 	for _, s := range c.sources {
 		if s.filter == "" || !mqtt.Match(s.filter, m.Topic) {
@@ -102,7 +104,7 @@ func (c *Core) Receive(m *mqtt.Message) {
 			c.receiveOn(s, m)
 		}
 	}
-	if !c.sparkplug.receive(m, matched, repeat) && !matched {
+	if !c.sparkplug.receive(m, matched, repeat) && !matched && !ofPower {
 		c.intake.unmatched++
 	}
 }

@@ -86,7 +86,7 @@ func TestBusyCPUPostponesForABoundedTime(t *testing.T) {
 	g.measure("x", 1)
 	g.wait(29 * time.Second)
 	want(t, "urgent pending", g.pending("urgent"), 0)
-	want(t, "normal waits for", g.status().Views["normal"].WaitingFor, "the CPU, which is busy or hot")
+	want(t, "normal waits for", g.status().Views["normal"].WaitingFor, "the CPU, which is busy")
 	g.wait(time.Second)
 	want(t, "normal pending after power.busy_wait", g.pending("normal"), 0)
 }

@@ -13,12 +13,9 @@ import (
 func (c *Core) Status() *report.Status {
 	settings := c.env.Config
 	status := &report.Status{
-		Gateway: settings.Gateway,
-		Running: c.env.Role == Live,
-		Power: report.Power{
-			Percent: c.power.reading.Percent, ExternalPower: c.power.reading.External,
-			Tier: c.power.tier.String(), LastError: c.power.problem,
-		},
+		Gateway:  settings.Gateway,
+		Running:  c.env.Role == Live,
+		Power:    c.supplyStatus(),
 		Broker:   report.Broker{URL: withoutSecrets(settings.MQTT.Broker), Subscribed: c.intake.subscribed, Unmatched: c.intake.unmatched},
 		Streams:  map[string]report.StreamStatus{},
 		Views:    map[string]report.ViewStatus{},

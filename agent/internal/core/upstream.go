@@ -244,7 +244,7 @@ func (c *Core) upstreamStatus() report.Upstream {
 	case u.failure.count > 0:
 		status.WaitingFor = "a retry after an error"
 	case u.postponement.active:
-		status.WaitingFor = waitingForCPU
+		status.WaitingFor = u.postponement.cause
 	default:
 		status.WaitingFor = "its interval"
 	}

@@ -24,12 +24,10 @@ func (c *Core) waitingFor(v *view) string {
 	case v.def.Refresh == nil:
 		return "a query or an upload"
 	case v.postponement.active:
-		return waitingForCPU
+		return v.postponement.cause
 	}
 	return "its condition: " + describe(v.def.Refresh, v.def.Columns)
 }
-
-const waitingForCPU = "the CPU, which is busy or hot"
 
 func (c *Core) waitingForPower(work string) string {
 	return fmt.Sprintf("power: no %s while the battery tier is %s", work, c.power.tier)

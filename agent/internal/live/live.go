@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
-	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
 	"github.com/crocoedge/crocoedge/internal/config"
@@ -49,23 +48,6 @@ func New(c *core.Core, systemClock *clock.System) *Loop {
 func (l *Loop) Listen(link *mqtt.Link, onReady func()) {
 	l.link, l.onReady = link, onReady
 	l.core.SetReceipts(link)
-}
-
-// Watch reads a battery at an interval, off the loop, since a gauge can be slow to answer.
-func (l *Loop) Watch(battery boards.Battery, every time.Duration) {
-	go func() {
-		ticker := time.NewTicker(every)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				reading, err := battery.Read()
-				l.call(func() { l.core.SetPower(reading, err) })
-			case <-l.stopping:
-				return
-			}
-		}
-	}()
 }
 
 // call runs f on the loop. It returns false, without running it, if the loop has stopped.

@@ -1,9 +1,12 @@
-package boards
+// Package sysfs reads batteries and voltages through the kernel's drivers.
+package sysfs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,18 +16,30 @@ import (
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
-// sysfsBattery reads the kernel's power_supply class.
-type sysfsBattery struct {
-	root string
-	// optional is set if a missing root means no battery, not a mistyped path.
-	optional bool
+// Supplies reads the kernel's power_supply class.
+type Supplies struct {
+	Root string
+	// Optional is set if a missing root means no battery, not a mistyped path.
+	Optional bool
+	// gauged is set once a battery has given a level.
+	gauged bool
 }
 
-func (b sysfsBattery) Read() (r powerpolicy.Reading, err error) {
-	dir := filepath.Join(b.root, "class", "power_supply")
+// Read fails if a gauge has fallen silent, which would otherwise pass for a board with no battery.
+func (b *Supplies) Read(context.Context) (powerpolicy.Reading, error) {
+	r, err := b.read()
+	b.gauged = b.gauged || r.Percent != nil
+	if err == nil && b.gauged && r.Percent == nil && (r.External == nil || !*r.External) {
+		err = errors.New("the battery's gauge no longer gives a level")
+	}
+	return r, err
+}
+
+func (b *Supplies) read() (r powerpolicy.Reading, err error) {
+	dir := filepath.Join(b.Root, "class", "power_supply")
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, err = os.Stat(b.root); b.optional {
+		if _, err = os.Stat(b.Root); b.Optional {
 			return r, nil
 		}
 	}
@@ -45,7 +60,10 @@ func (b sysfsBattery) Read() (r powerpolicy.Reading, err error) {
 	if r.External = anyOnline(adapters); r.External == nil {
 		r.External = noneDischarging(batteries)
 	}
-	r.Percent = meanPercent(batteries)
+	r.Percent, r.BatteryWatts = meanPercent(batteries), netWatts(batteries)
+	if len(batteries) == 1 {
+		r.Volts = batteries[0].volts()
+	}
 	return r, nil
 }
 
@@ -129,6 +147,40 @@ func (s *supply) percent() (float64, bool) {
 	return 0, false
 }
 
+// volts leaves out what no battery has, such as test_power's millivolts.
+func (s *supply) volts() *float64 {
+	if microvolts, _ := s.number("voltage_now"); microvolts >= 500_000 {
+		return new(microvolts / 1e6)
+	}
+	return nil
+}
+
+// netWatts takes the direction from status, since drivers disagree on the sign.
+func netWatts(batteries []*supply) *float64 {
+	if len(batteries) == 0 {
+		return nil
+	}
+	var total float64
+	for _, s := range batteries {
+		direction := map[string]float64{"Charging": 1, "Discharging": -1}[s.text("status")]
+		// The cw2015 has no current sensor, and makes its figure up.
+		if direction == 0 || strings.HasPrefix(filepath.Base(s.dir), "cw2015") {
+			return nil
+		}
+		if microwatts, err := strconv.ParseInt(s.text("power_now"), 10, 64); err == nil {
+			total += direction * math.Abs(float64(microwatts)) / 1e6
+			continue
+		}
+		microamps, err := strconv.ParseInt(s.text("current_now"), 10, 64)
+		volts := s.volts()
+		if err != nil || volts == nil {
+			return nil
+		}
+		total += direction * math.Abs(float64(microamps)) / 1e6 * *volts
+	}
+	return &total
+}
+
 // number takes garbage and negative values as absent.
 func (s *supply) number(name string) (float64, bool) {
 	n, err := strconv.ParseUint(s.text(name), 10, 63)
@@ -141,13 +193,13 @@ func (s *supply) number(name string) (float64, bool) {
 // text returns a property, or "". Reading uevent makes a driver query every
 // property, so it is read only where it may hold more than the single files do.
 func (s *supply) text(name string) string {
-	if value := readWord(s.dir, name); value != "" {
+	if value := Word(s.dir, name); value != "" {
 		return value
 	}
 	if s.uevent == nil {
 		s.uevent = new("")
 		if !s.hasSingleFiles() {
-			*s.uevent = readWord(s.dir, "uevent")
+			*s.uevent = Word(s.dir, "uevent")
 		}
 	}
 	for line := range strings.Lines(*s.uevent) {
@@ -164,8 +216,8 @@ func (s *supply) hasSingleFiles() bool {
 	return err == nil
 }
 
-// readWord returns a sysfs attribute, or "" if the driver cannot give it.
-func readWord(dir, name string) string {
+// Word returns a sysfs attribute, or "" if the driver cannot give it.
+func Word(dir, name string) string {
 	content, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
 		return ""

@@ -1,0 +1,10 @@
+//go:build !linux
+
+package victron
+
+import (
+	"errors"
+	"os"
+)
+
+func setUp(*os.File) error { return errors.New("that needs Linux") }
