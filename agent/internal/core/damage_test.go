@@ -318,10 +318,11 @@ func TestRandomlyDamagedStores(t *testing.T) {
 	for i := range lives {
 		lives[i] = newLife(t, uint64(3*i+i/4))
 	}
-	harmed, hits := 0, map[string]int{}
+	started, harmed, hits := 0, 0, map[string]int{}
 	for seed := range uint64(*damagedStores) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			l := lives[seed%uint64(len(lives))].copied(t, seed)
+			started++
 			files := l.storeFiles()
 			kinds := append(slices.Sorted(maps.Keys(files)), "log", "log", "base")
 			for range 1 + l.random.IntN(2) + 3*l.random.IntN(2) {
@@ -340,8 +341,8 @@ func TestRandomlyDamagedStores(t *testing.T) {
 			}
 		})
 	}
-	t.Logf("%d of %d stores lost rows; files damaged: %v", harmed, *damagedStores, hits)
-	if !t.Failed() && len(hits) > 5 && (harmed < *damagedStores/5 || hits["outbox"] == 0 || hits["outgoing"] == 0 || hits["checkpoints"] == 0) {
+	t.Logf("%d of %d stores lost rows; files damaged: %v", harmed, started, hits)
+	if !t.Failed() && started >= 100 && (harmed < started/5 || hits["outbox"] == 0 || hits["outgoing"] == 0 || hits["checkpoints"] == 0) {
 		t.Error("too little was damaged to show anything")
 	}
 }
