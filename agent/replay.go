@@ -69,7 +69,7 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	}
 	published := newPublications(in.Published)
 	start := clock.Time{Wall: feed.Start(time.Now().UnixMicro()), Trusted: true}
-	c, store, err := s.openCore(core.Env{Role: core.Replay, Temporary: storage.NoSync, Published: published.add}, storage, start)
+	c, store, err := s.openCore(core.Env{Role: core.Replay, Temporary: storage.NoSync, Published: published.add, CPUTime: boards.CPUTime}, storage, start)
 	if err != nil {
 		return nil, err
 	}

@@ -79,6 +79,7 @@ func Run(ctx context.Context, o Options) (err error) {
 
 func (s *setup) openLive(systemClock *clock.System) (*core.Core, *deltastore.Store, error) {
 	env := core.Env{Role: core.Live, Load: loadReader()}
+	env.CPUTime = boards.CPUTime
 	for giveUp := time.Now().Add(visitorPatience); ; time.Sleep(10 * time.Millisecond) {
 		c, store, err := s.openCore(env, deltastore.Options{Create: true}, systemClock.Now())
 		if !errors.Is(err, deltastore.ErrLocked) || time.Now().After(giveUp) {

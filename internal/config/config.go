@@ -51,8 +51,12 @@ type Config struct {
 		MaxKeys int
 	}
 	Query       struct{ Timeout time.Duration }
-	Maintenance struct{ Mode string }
-	Power       struct {
+	Maintenance struct {
+		Mode string
+		// Pace is 0 if the planner chooses.
+		Pace int
+	}
+	Power struct {
 		Source                               string
 		Poll                                 time.Duration
 		SavingBelow, LowBelow, CriticalBelow float64

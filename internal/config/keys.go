@@ -49,6 +49,7 @@ func keysOf(c *Config) []key {
 		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
 		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
 		{name: "maintenance.mode", initial: "deferred", set: choice(&c.Maintenance.Mode, "deferred", "eager", "recompute")},
+		{name: "maintenance.pace", initial: "auto", set: pace(&c.Maintenance.Pace)},
 		{name: "power.source", set: powerSource(&c.Power.Source)},
 		{name: "power.poll", initial: "60s", set: duration(&c.Power.Poll, time.Millisecond)},
 		{name: "power.saving_below", initial: "60", set: percent(&c.Power.SavingBelow)},

@@ -96,6 +96,8 @@ type ViewStatus struct {
 	// Incomplete says what the view lacks, if rows had left the store before it could read them. It has all from CompleteFrom on.
 	Incomplete   string     `json:"incomplete,omitempty"`
 	CompleteFrom *time.Time `json:"complete_from,omitempty"`
+	// Pace is nil unless the view may run ahead.
+	Pace *PaceStatus `json:"pace,omitempty"`
 	// LateRows counts rows left out for coming after a lateness or retention.
 	LateRows int64 `json:"late_rows"`
 	// FailedRows counts rows left out because an expression failed on them.

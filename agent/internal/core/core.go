@@ -105,6 +105,7 @@ type Core struct {
 	upstream upstream
 	outputs  outputs
 	learning learning
+	paces    paces
 
 	sparkplug sparkplugIntake
 	tree      tree
@@ -129,7 +130,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
-		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix),
+		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix), c.openPaces,
 		c.prepareIntake, c.openLookouts, c.openSparkplug,
 	} {
 		if err := open(); err != nil {
@@ -178,6 +179,7 @@ func (c *Core) Settle() {
 			c.planFamily(f)
 		}
 	}
+	c.planAhead()
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)
 	}

@@ -138,13 +138,3 @@ func (c *Core) untilDue(v *view) time.Duration {
 	}
 	return max(0, shortestInterval(v.def.Refresh)-(c.now.Mono-min(v.waitingSince, c.now.Mono)))
 }
-
-// predictedWork is the CPU time that a view's next refresh should take.
-func (c *Core) predictedWork(v *view) time.Duration {
-	const perRefresh, perRow = 100 * time.Microsecond, 2 * time.Microsecond
-	rows := float64(v.pendingRows())
-	for _, input := range v.inputs {
-		rows += c.forecast(input.source, c.untilDue(v)).Rows
-	}
-	return perRefresh + time.Duration(rows*float64(perRow))
-}

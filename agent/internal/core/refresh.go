@@ -58,6 +58,9 @@ func (c *Core) refreshOnce(j *job, v *view, target contents) (err error) {
 	}
 	if err == nil && c.recomputes(v) {
 		err = c.recompute(j, v, &target)
+	} else if err == nil && v.pacing != nil {
+		err = c.foldPaced(j, v, target.cut, target.cutAt)
+		target.state = v.state
 	} else if err == nil {
 		err = c.fold(j, v, &v.contents, target)
 	}
@@ -78,6 +81,7 @@ func (c *Core) finishRefresh(v *view, target contents, err error) {
 	v.refreshes++
 	c.announce(v, target.cutAt)
 	c.resetBounds(v)
+	c.countRefresh(v)
 	if v.waitingSince, v.pullingSince = Never, Never; !v.tracked || v.heldRows() > 0 {
 		v.waitingSince = c.monoOf(target.cutAt)
 	}

@@ -146,6 +146,7 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 		if v.family != nil {
 			lines = append(lines, fmt.Sprintf("shared: one index routes rows to this view and %d like it", len(v.family.router.Members)-1))
 		}
+		lines = append(lines, c.explainPaces(v)...)
 		verdict, err := c.explainDue(j, v)
 		if err != nil {
 			return nil, err

@@ -76,6 +76,7 @@ func (c *Core) viewStatus(v *view) report.ViewStatus {
 	if status.PendingRows > 0 || c.now.Wall >= v.changesAt {
 		status.WaitingFor = c.waitingFor(v) + c.watchers(v, "; or for ")
 	}
+	status.Pace = c.paceStatus(v)
 	status.FailedRows, status.LastError = v.state.Failures()
 	status.LastError = cmp.Or(v.failure.cause, status.LastError)
 	return status

@@ -46,6 +46,9 @@ type view struct {
 	partitions   partitions
 	family       *family
 	announcer    *announcer
+	effort       effort
+	// pacing is nil unless the view may run ahead.
+	pacing *pacing
 	// lookout is nil unless alerts watch the view.
 	lookout *lookout
 }

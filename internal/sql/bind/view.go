@@ -9,7 +9,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 )
 
-var viewOptions = append([]string{"priority", "partition_by", "partial_states", "fleet"}, relationOptions...)
+var viewOptions = append([]string{"priority", "latency", "partition_by", "partial_states", "fleet"}, relationOptions...)
 
 func (b *binder) view(e *syntax.CreateView) *catalog.View {
 	v, set := b.plainView(e)
@@ -35,6 +35,7 @@ func (b *binder) plainView(e *syntax.CreateView) (*catalog.View, options) {
 	v.Relation = b.relation(e.Name, set)
 	v.Columns = v.Plan.Schema()
 	v.HighPriority = b.choice(set, "priority", "normal", "high", "low") == "high"
+	v.Latency = b.latency(set)
 	v.TimeColumn = b.partitionColumn(v.Plan, b.text(set, "partition_by"))
 	if v.Retention != 0 && v.TimeColumn < 0 {
 		v.TimeColumn = b.onlyTimeColumn(retention, v.Columns)

@@ -110,6 +110,7 @@ type View struct {
 	// Refresh is nil if the view is refreshed only on demand.
 	Refresh      *Refresh
 	HighPriority bool
+	Latency      Latency
 	// Publish is nil if the view has no PUBLISH TO.
 	Publish *Publication
 }

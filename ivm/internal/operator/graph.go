@@ -86,6 +86,7 @@ type Graph struct {
 	timed    []timed    // inputs first
 	now      int64
 	retention
+	metering
 	worked int
 	// operators has those that package impact reads.
 	operators []builtNode
@@ -122,11 +123,14 @@ func New(root plan.Node, mode Mode, out Sink) (*Graph, error) {
 			g.Root.Grows = "it keeps every row of its result; give the view a retention, or a rolling WHERE"
 		}
 	}
+	g.finishMeters()
 	return g, nil
 }
 
 // build adds the operators of a node, of whose columns out reads those in needs.
 func (g *Graph) build(node plan.Node, needs []bool, out Sink) (output, error) {
+	out, finish := g.metered(node, out)
+	defer finish()
 	if shared := g.shared[node]; shared != nil {
 		return g.buildShared(node, shared, out)
 	}
@@ -185,6 +189,7 @@ func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, e
 func (g *Graph) Push(relation string, b *row.Batch) {
 	for _, input := range g.Inputs {
 		if strings.EqualFold(input.Relation, relation) {
+			g.Pushed += int64(b.Len())
 			input.push(b, &g.Late)
 		}
 	}
@@ -196,6 +201,7 @@ func (g *Graph) Flush(now int64) {
 	for _, s := range g.stateful {
 		s.flush(g.now)
 	}
+	g.fadeMeters()
 }
 
 // Bytes estimates the memory that the state takes.

@@ -63,6 +63,7 @@ const workPerPause = 4 * row.BatchRows
 // work counts rows handled. Output is counted by the graph; an operator that can work
 // for long without any calls this itself.
 func (g *Graph) work(rows int) {
+	g.Worked += int64(rows)
 	if g.worked += rows; g.worked >= workPerPause && g.Pause != nil {
 		g.worked = 0
 		g.Pause()
