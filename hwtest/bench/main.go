@@ -25,6 +25,7 @@ var scenarios = []scenario{
 	{"smart-home", "the Open Smart Home data set on one core, with a durable store", benchSmartHome},
 	{"tolerance", "refreshes of a running mean under CHANGE > 1 PERCENT, on Open Smart Home", benchTolerance},
 	{"baselines", "deferred maintenance against eager and recompute", benchBaselines},
+	{"paces", "total work against the number of batches, and the planner against the best fixed pace, on Open Smart Home", benchPaces},
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
