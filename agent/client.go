@@ -53,6 +53,7 @@ func connect(ctx context.Context, o Options, opening deltastore.Options) (*Clien
 		return nil, err
 	}
 	s.config.Data = cmp.Or(s.config.Data, defaultDataDir())
+	var givePower func(*core.Core)
 	for giveUp := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
 		remote, err := web.Dial(s.config.Data)
 		if err == nil {
@@ -61,7 +62,10 @@ func connect(ctx context.Context, o Options, opening deltastore.Options) (*Clien
 		if errors.Is(err, fs.ErrPermission) {
 			return nil, fmt.Errorf("this user may not use the store in %s: %w", s.config.Data, err)
 		}
-		client, err := s.visit(core.Visit, opening)
+		if givePower == nil {
+			givePower = s.onlyReading(ctx)
+		}
+		client, err := s.visit(core.Visit, opening, givePower)
 		if !errors.Is(err, deltastore.ErrLocked) || time.Now().After(giveUp) || ctx.Err() != nil {
 			return client, err
 		}
@@ -87,7 +91,7 @@ func OpenScratch(o Options) (*Client, error) {
 	if s.config.Data, err = os.MkdirTemp("", "crocoedge-scratch-"); err != nil {
 		return nil, err
 	}
-	client, err := s.visit(core.Scratch, deltastore.Options{Create: true, NoSync: true})
+	client, err := s.visit(core.Scratch, deltastore.Options{Create: true, NoSync: true}, s.onlyReading(context.Background()))
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.config.Data))
 	}
@@ -97,7 +101,7 @@ func OpenScratch(o Options) (*Client, error) {
 }
 
 // visit runs a loop of the client's own on the store.
-func (s *setup) visit(role core.Role, o deltastore.Options) (*Client, error) {
+func (s *setup) visit(role core.Role, o deltastore.Options, givePower func(*core.Core)) (*Client, error) {
 	if s.catalog == nil {
 		if err := errors.Join(s.checkUpstream(), s.loadSchema()); err != nil {
 			return nil, err
@@ -108,7 +112,7 @@ func (s *setup) visit(role core.Role, o deltastore.Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.onlyReading(c)
+	givePower(c)
 	loop := live.New(c, systemClock)
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error, 1)

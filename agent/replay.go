@@ -67,6 +67,7 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	if !s.config.IsSet("power.source") {
 		s.config.Power.Source, s.battery = "none", &boards.Battery{}
 	}
+	givePower := s.onlyReading(ctx)
 	published := newPublications(in.Published)
 	start := clock.Time{Wall: feed.Start(time.Now().UnixMicro()), Trusted: true}
 	c, store, err := s.openCore(core.Env{Role: core.Replay, Temporary: storage.NoSync, Published: published.add, CPUTime: boards.CPUTime}, storage, start)
@@ -83,7 +84,7 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 	}()
 	s.logWarnings()
 	driver := replay.NewDriver(c, start)
-	s.onlyReading(c)
+	givePower(c)
 	outcome = &Replayed{}
 	err = s.runReplay(ctx, driver, feed, in, outcome)
 	outcome.Messages, outcome.BadLines, outcome.Status = feed.Messages, feed.BadLines, c.Status()

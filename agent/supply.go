@@ -98,9 +98,12 @@ func (s *setup) firstReading(ctx context.Context, c *core.Core) (pending <-chan 
 	}
 }
 
-// onlyReading waits for the source, since a visit or a replay reads it once. For a topic, the stored tier holds.
-func (s *setup) onlyReading(c *core.Core) {
-	if boards.OpenTopic(s.config) == nil {
-		c.SetPower(s.battery.Read(context.Background()))
+// onlyReading reads the source for a visit or a replay, and returns what gives the reading to a core. Call it
+// before the store is opened: a slow source would keep a starting agent out. For a topic, the stored tier holds.
+func (s *setup) onlyReading(ctx context.Context) (give func(*core.Core)) {
+	if boards.OpenTopic(s.config) != nil {
+		return func(*core.Core) {}
 	}
+	reading, err := s.battery.Read(ctx)
+	return func(c *core.Core) { c.SetPower(reading, err) }
 }

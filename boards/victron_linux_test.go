@@ -70,6 +70,7 @@ func TestVEDirect(t *testing.T) {
 }
 
 // venus is a broker that, like the device, says nothing of its battery until it is kept alive.
+// While soc is "deaf", it answers only the keep-alive that asks for everything.
 func venus(t *testing.T, soc *atomic.Value) string {
 	t.Helper()
 	link, err := mqtt.Open(mqtt.Config{URL: "embedded://127.0.0.1:0", Filters: []string{"R/#", "W/#"}})
@@ -98,7 +99,10 @@ func venus(t *testing.T, soc *atomic.Value) string {
 				path, isRead := strings.CutPrefix(m.Topic, "R/c0619ab/system/0/")
 				switch {
 				case m.Topic == "R/c0619ab/keepalive":
-					alive = true
+					if alive = true; len(m.Payload) == 0 {
+						publish("Dc/Battery/Soc", 33, false)
+					}
+				case isRead && soc.Load() == "deaf":
 				case isRead && alive:
 					publish(path, map[string]any{"Dc/Battery/Soc": soc.Load(), "Dc/Battery/Voltage": 13, "Dc/Battery/Power": -4, "Dc/Pv/Power": "null"}[path], false)
 				default:
@@ -115,6 +119,8 @@ func TestVenus(t *testing.T) {
 	soc.Store("78.5")
 	address := venus(t, &soc)
 	eventually(t, mustOpen(t, "venus:"+address), "[78.5,null] 13V -4W.")
+	soc.Store("deaf")
+	eventually(t, mustOpen(t, "venus:"+address), "[33,null].")
 	soc.Store("null")
 	eventually(t, mustOpen(t, "venus:"+address+"/C0619AB"), "gives no level, only 13.00 V")
 }

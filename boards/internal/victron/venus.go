@@ -87,11 +87,13 @@ type venusVisit struct {
 
 func (v *venusVisit) collect(ctx context.Context) error {
 	var askAll, enough <-chan time.Time
+	var askedAll bool
 	for len(v.values) < len(paths) {
 		select {
 		case <-v.link.Ready():
 		case <-askAll:
 			v.request("/keepalive", "")
+			askedAll = true
 		case <-enough:
 			return nil
 		case <-ctx.Done():
@@ -117,7 +119,8 @@ func (v *venusVisit) collect(ctx context.Context) error {
 		}
 		if _, heard := v.values[socPath]; heard && enough == nil {
 			enough = time.After(lingerFor)
-		} else if len(v.values) > 0 && v.sent > uint64(len(paths))+1 && enough == nil {
+		} else if askedAll && len(v.values) > 0 && enough == nil {
+			// A system with no battery monitor has only a voltage.
 			enough = time.After(askAllAfter)
 		}
 	}
