@@ -86,6 +86,9 @@ func addMonths(day, months int64) int64 {
 
 var zones = memo[*time.Location]{parse: loadZone}
 
+// Zone returns the time zone that SQL knows by a name.
+func Zone(name string) (*time.Location, error) { return zones.get(name) }
+
 func loadZone(name string) (*time.Location, error) {
 	if strings.EqualFold(name, "UTC") {
 		return time.UTC, nil

@@ -98,6 +98,10 @@ type ViewStatus struct {
 	CompleteFrom *time.Time `json:"complete_from,omitempty"`
 	// Pace is nil unless the view may run ahead.
 	Pace *PaceStatus `json:"pace,omitempty"`
+	// MissedDeadlines counts refreshes that were late, of which the last was owed at LastMissed.
+	MissedDeadlines int64      `json:"missed_deadlines"`
+	LastMissed      *time.Time `json:"last_missed,omitempty"`
+	MissedBecause   string     `json:"missed_because,omitempty"`
 	// LateRows counts rows left out for coming after a lateness or retention.
 	LateRows int64 `json:"late_rows"`
 	// FailedRows counts rows left out because an expression failed on them.

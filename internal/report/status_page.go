@@ -105,7 +105,8 @@ func (p page) tables(tables map[string]TableStatus) {
 func (p page) views(views map[string]ViewStatus) {
 	var rows [][]any
 	for name, v := range sorted(views) {
-		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"), v.Incomplete, v.LastError)
+		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"),
+			counted(v.MissedDeadlines, "deadline", "missed (last: "+v.MissedBecause+")"), v.Incomplete, v.LastError)
 		rows = append(rows, []any{name, v.PendingRows, v.Refreshes, byteSize(v.StateBytes), p.ago(v.LastRefresh), v.WaitingFor, notes})
 	}
 	p.section("Views", rows, "name", "pending rows", "refreshes", "state", "last refresh", "waiting for", "notes")

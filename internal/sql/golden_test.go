@@ -156,6 +156,7 @@ func describeRefresh(r *catalog.Refresh) string {
 		catalog.RefreshAny:      "(" + strings.Join(parts, " or ") + ")",
 		catalog.RefreshInterval: r.Interval.String(),
 		catalog.RefreshChange:   fmt.Sprintf("#%d by %v percent=%v", r.Column, r.Amount, r.Percent),
+		catalog.RefreshAt:       fmt.Sprint("at ", r.TimeOfDay, " in ", r.Zone),
 		catalog.RefreshPending:  fmt.Sprintf("%d rows", r.Rows),
 	}[r.Kind]
 }

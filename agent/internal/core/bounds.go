@@ -42,6 +42,7 @@ func (c *Core) showRows(s *source, b *row.Batch, since time.Duration) {
 	if len(s.families) > 0 {
 		loners = s.loners
 	}
+	s.common.Begin()
 	for _, v := range loners {
 		v.waitingSince = min(v.waitingSince, since)
 		// A table's change is added even if it is folded at once, which keeps the copy of the table in step.

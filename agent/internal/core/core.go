@@ -90,6 +90,9 @@ type Core struct {
 	// loners are the views that are in no family.
 	loners []*view
 	stirs  uint64
+	agenda agenda
+	// turns counts the slices that jobs have run.
+	turns int64
 	// stopping is set by Stop, and abandoned if that cut a view off in the middle of a change.
 	stopping, abandoned bool
 
@@ -171,14 +174,7 @@ func (c *Core) Settle() {
 		c.planPulls(s)
 	}
 	c.planFleet()
-	for _, v := range c.loners {
-		c.planView(v)
-	}
-	for _, s := range c.sources {
-		for _, f := range s.families {
-			c.planFamily(f)
-		}
-	}
+	c.planViews()
 	c.planAhead()
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)

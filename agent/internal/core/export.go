@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
 // takeWriting waits for the right to write files, and returns the function that gives it up.
@@ -25,7 +26,7 @@ func (c *Core) exportViews(j *job, s *schedule, forced bool) error {
 	defer c.takeWriting(j)()
 	views := slices.DeleteFunc(slices.Clone(s.views), func(v *view) bool { return !c.unexported(v) || (!forced && !c.Allows(v.work())) })
 	// Whatever fails here is tried again, and reported, for each view alone.
-	_ = c.refreshTogether(j, slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return v.family == nil }))
+	_ = c.refreshTogether(j, views)
 	var failures []error
 	for _, v := range views {
 		if j.err() == nil {
@@ -90,7 +91,7 @@ func (c *Core) exportView(j *job, v *view) error {
 	if err := c.Commit(); err != nil {
 		return err
 	}
-	if err := c.stageDays(v, v.def.Columns, days, pausing(j, v.state.Rows())); err != nil {
+	if err := c.stageDays(v, v.def.Columns, days, pausing(j, v.state.RowsOn(v.def.TimeColumn, spool.DayOf, days))); err != nil {
 		return fmt.Errorf("write out view %s: %w", v.def.Name, err)
 	}
 	clear(v.partitions.dirty)

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/crocoedge/crocoedge/agent/internal/planner"
 )
 
 // ErrStopping ends requests that are still running when the agent stops.
@@ -28,11 +30,16 @@ type job struct {
 	timeout  error
 	// wakeAt is when a waiting job wants its condition looked at again.
 	wakeAt time.Duration
+	// urgency is set on a scheduled refresh, and passedOver counts the turns that it has just given up to another.
+	urgency    *planner.Urgency
+	passedOver int
+	// began is the core's count of turns when it started, and turns how many were its own.
+	began, turns int64
 }
 
 // start adds a job, and calls done with its outcome.
 func (c *Core) start(work func(j *job) error, done func(error)) *job {
-	j := &job{deadline: Never, wakeAt: Never}
+	j := &job{deadline: Never, wakeAt: Never, began: c.turns}
 	j.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		j.yield = yield
 		done(protect(func() error { return work(j) }))
@@ -43,7 +50,7 @@ func (c *Core) start(work func(j *job) error, done func(error)) *job {
 
 // Work runs one slice of the job whose turn it is. It returns false if no job can run.
 func (c *Core) Work() bool {
-	i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.until == nil || j.until() })
+	i := c.nextTurn()
 	if i < 0 {
 		return false
 	}
@@ -51,6 +58,7 @@ func (c *Core) Work() bool {
 	c.stir()
 	j := c.jobs[i]
 	c.jobs = slices.Delete(c.jobs, i, i+1)
+	c.turns, j.turns, j.passedOver = c.turns+1, j.turns+1, 0
 	if c.now.Mono >= j.deadline {
 		j.cancel(j.timeout)
 	}
@@ -60,6 +68,32 @@ func (c *Core) Work() bool {
 	c.emptyObsolete()
 	return true
 }
+
+// nextTurn returns the place of the job to run, or -1. Jobs go round, but a scheduled
+// refresh gives most of its turns to the most urgent one.
+func (c *Core) nextTurn() int {
+	first := slices.IndexFunc(c.jobs, (*job).canRun)
+	if first < 0 || c.jobs[first].urgency == nil || c.jobs[first].passedOver >= planner.MaxPassedOver {
+		return first
+	}
+	best := first
+	for i, j := range c.jobs {
+		if j.urgency != nil && j.urgency.Compare(*c.jobs[best].urgency) < 0 && j.canRun() {
+			best = i
+		}
+	}
+	if best == first {
+		return first
+	}
+	// It goes to the back, as if it had had its turn, so that it holds up no query behind it.
+	passed := c.jobs[first]
+	passed.passedOver++
+	urgent := c.jobs[best]
+	c.jobs = append(slices.Delete(c.jobs, first, first+1), passed)
+	return slices.Index(c.jobs, urgent)
+}
+
+func (j *job) canRun() bool { return j.until == nil || j.until() }
 
 // pause lets messages, alerts and other jobs have a turn.
 func (j *job) pause() {

@@ -4,18 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
-const (
-	// positionsPerStep is how much of the log a refresh folds in before it commits, can forget and can be stopped.
-	positionsPerStep = 1 << 16
-	// pausesWhileStopping is how long a step may still run once the agent stops: some seconds.
-	pausesWhileStopping = 4096
-)
+// pausesWhileStopping is how long a step may still run once the agent stops: some seconds.
+const pausesWhileStopping = 4096
+
+// failuresShown bounds an error that many views share.
+const failuresShown = 8
 
 var errAbandoned = fmt.Errorf("%w, in the middle of a refresh", ErrStopping)
 
@@ -26,7 +26,7 @@ func (c *Core) foldAtOnce(v *view, s *source, b *row.Batch) bool {
 	}
 	target := c.targetOf(v)
 	v.state.Advance(target.cutAt)
-	v.state.Push(s.def.Name, b)
+	s.common.Push(v.state, s.def.Name, b)
 	v.state.Commit(target.cutAt, v.watcher())
 	c.finishRefresh(v, target, nil)
 	return true
@@ -47,27 +47,92 @@ func (c *Core) refreshTo(j *job, v *view, target contents) error {
 	return c.refreshOnce(j, v, target)
 }
 
-func (c *Core) refreshOnce(j *job, v *view, target contents) (err error) {
-	if target.rowsAtCut == v.rowsAtCut && target.cutAt < v.changesAt {
-		c.expire(v)
-		return nil
+func (c *Core) refreshOnce(j *job, v *view, target contents) error {
+	return c.refreshParty(j, []*view{v}, target.cut, target.cutAt, func(*view) int64 { return target.rowsAtCut })[v]
+}
+
+// refreshTogether locks views and refreshes them, sharing what can be shared.
+func (c *Core) refreshTogether(j *job, views []*view) error {
+	defer lock(j, views...)()
+	var all []error
+	failures := c.refreshEach(j, views)
+	for _, v := range views {
+		if err := failures[v]; err != nil && len(all) < failuresShown {
+			all = append(all, err)
+		}
 	}
-	v.tracked, v.changed = false, true
-	if v.behindAnnounced() {
-		err = c.catchUpInSilence(j, v)
+	return errors.Join(all...)
+}
+
+// refreshEach brings locked views up to now, and returns the errors of those that failed.
+func (c *Core) refreshEach(j *job, views []*view) map[*view]error {
+	// A view that has looks waiting, or changes to catch up on in silence, stops on its own way.
+	apart := func(v *view) bool { return v.lookout != nil || v.behindAnnounced() }
+	party := slices.DeleteFunc(slices.Clone(views), apart)
+	alone := slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return !apart(v) })
+	failures := c.refreshParty(j, party, c.store.Head(), c.now.Wall, (*view).inputRows)
+	for _, v := range alone {
+		if err := protect(func() error { return c.refresh(j, v) }); err != nil {
+			failures = withFailure(failures, v, err)
+		}
 	}
-	if err == nil && c.recomputes(v) {
-		err = c.recompute(j, v, &target)
-	} else if err == nil && v.pacing != nil {
-		err = c.foldPaced(j, v, target.cut, target.cutAt)
-		target.state = v.state
-	} else if err == nil {
-		err = c.fold(j, v, &v.contents, target)
+	return failures
+}
+
+func withFailure(failures map[*view]error, v *view, err error) map[*view]error {
+	if failures == nil {
+		failures = map[*view]error{}
 	}
-	if c.finishRefresh(v, target, err); err != nil {
-		return fmt.Errorf("refresh view %s: %w", v.def.Name, err)
+	failures[v] = err
+	return failures
+}
+
+// refreshParty takes views to one cut, at which their inputs had some number of rows.
+func (c *Core) refreshParty(j *job, views []*view, cut uint64, cutAt int64, rowsAt func(*view) int64) (failures map[*view]error) {
+	var party []*folding
+	for _, v := range views {
+		if rows := rowsAt(v); rows != v.rowsAtCut || cutAt >= v.changesAt {
+			v.tracked, v.changed = false, true
+			party = append(party, &folding{view: v, into: &v.contents, rowsAtTarget: rows})
+		} else {
+			c.expire(v)
+		}
 	}
-	return nil
+	for _, f := range party {
+		f.err = protect(func() error { return c.beginRefresh(j, f) })
+	}
+	c.foldTogether(j, slices.DeleteFunc(slices.Clone(party), (*folding).paced), contents{cut: cut, cutAt: cutAt})
+	for _, f := range party {
+		v := f.view
+		err := protect(func() error {
+			if f.into != &v.contents {
+				c.endRecompute(f)
+			} else if f.paced() && f.err == nil {
+				f.err = c.foldPaced(j, v, cut, cutAt)
+			}
+			c.finishRefresh(v, contents{state: f.into.state, cut: cut, rowsAtCut: f.rowsAtTarget, cutAt: cutAt}, f.err)
+			return f.err
+		})
+		if err != nil {
+			failures = withFailure(failures, v, fmt.Errorf("refresh view %s: %w", v.def.Name, err))
+		}
+	}
+	return failures
+}
+
+// paced reports whether a member folds alone, since its work is timed and some may be done already.
+func (f *folding) paced() bool { return f.view.pacing != nil && f.into == &f.view.contents }
+
+// beginRefresh readies what a refresh folds into. For the recompute baseline that is an empty view.
+func (c *Core) beginRefresh(j *job, f *folding) (err error) {
+	if f.view.behindAnnounced() {
+		err = c.catchUpInSilence(j, f.view)
+	}
+	if err == nil && c.recomputes(f.view) {
+		f.into = new(contents)
+		*f.into, err = c.emptyContents(f.view.def)
+	}
+	return err
 }
 
 // finishRefresh follows every refresh. One that failed leaves the view wherever it got to.
@@ -79,6 +144,7 @@ func (c *Core) finishRefresh(v *view, target contents, err error) {
 	}
 	v.contents, v.changed, v.changesAt = target, true, target.state.NextChange()
 	v.refreshes++
+	c.served(v)
 	c.announce(v, target.cutAt)
 	c.resetBounds(v)
 	c.countRefresh(v)
@@ -97,49 +163,6 @@ func (c *Core) finishRefresh(v *view, target contents, err error) {
 	}
 }
 
-// fold moves contents up to target's cut, in steps. If it is cancelled they stand at
-// the last step; if a step fails they are emptied, since it may be half applied.
-func (c *Core) fold(j *job, v *view, into *contents, target contents) error {
-	if state := into.state; j != nil {
-		state.SetPause(c.limitedInScratch(j, state, c.pauseOf(j)))
-		defer state.SetPause(nil)
-	}
-	for first := true; first || into.cut < target.cut; first = false {
-		if err := j.err(); err != nil {
-			return err
-		}
-		end := min(into.cut+positionsPerStep, target.cut)
-		if err := protect(func() error { return step(j, v, into, end, target.cutAt) }); err != nil {
-			c.abandon(v, into, err)
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Core) abandon(v *view, broken *contents, cause error) {
-	c.fallBack(v, broken)
-	c.abandoned = c.abandoned || errors.Is(cause, errAbandoned)
-}
-
-func step(j *job, v *view, into *contents, end uint64, now int64) error {
-	state := into.state
-	state.Advance(now)
-	for _, input := range v.inputs {
-		err := input.read(j, into.cut, end, func(b *row.Batch) error {
-			state.Push(input.source.def.Name, b)
-			into.rowsAtCut += int64(b.Len())
-			return state.Err()
-		})
-		if err != nil {
-			return err
-		}
-	}
-	state.Commit(now, v.watcher())
-	into.cut = end
-	return state.Err()
-}
-
 // pauseOf lets a step run to its end even if its job is cancelled, unless that would keep the agent from stopping.
 func (c *Core) pauseOf(j *job) func() error {
 	left := pausesWhileStopping
@@ -153,17 +176,14 @@ func (c *Core) pauseOf(j *job) func() error {
 	}
 }
 
-// recompute is the baseline that builds a view anew each time.
-func (c *Core) recompute(j *job, v *view, target *contents) error {
-	rebuilt, err := c.emptyContents(v.def)
-	if err == nil {
-		err = c.fold(j, v, &rebuilt, *target)
-	}
-	if err != nil {
+// endRecompute readies a view for the contents that were built anew.
+func (c *Core) endRecompute(f *folding) {
+	v := f.view
+	if f.err != nil {
 		if v.announcer != nil {
 			v.announcer.changes.Discard()
 		}
-		return err
+		return
 	}
 	// The changes so far lead from the empty view. These lead to it.
 	if onChange := v.watcher(); onChange != nil {
@@ -175,8 +195,7 @@ func (c *Core) recompute(j *job, v *view, target *contents) error {
 			onChange(negated(b))
 		}
 	}
-	target.state, v.pending, v.expiredBefore = rebuilt.state, impact.NewPending(v.def.Plan, rebuilt.state), 0
-	return nil
+	v.pending, v.expiredBefore = impact.NewPending(v.def.Plan, f.into.state), 0
 }
 
 // expire drops the whole days that have outlived a view's retention, but none that waits for upload.

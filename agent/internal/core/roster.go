@@ -37,9 +37,9 @@ func (r *roster) rowsCame(since time.Duration) {
 	r.idle = r.idle[:0]
 }
 
-// planFamily looks at the members whose verdict may have changed, and starts the refreshes of those that are due.
+// planFamily looks at the members whose verdict may have changed.
 func (c *Core) planFamily(f *family) {
-	if f.stirs != c.stirs || c.now.Mono >= f.until || f.reader.source.counts.rows > f.rowLimit {
+	if f.stirs != c.stirs || c.now.Mono >= f.until || f.source.counts.rows > f.rowLimit {
 		f.stirs, f.until, f.rowLimit = c.stirs, Never, math.MaxInt64
 		for _, member := range f.router.Members {
 			f.touch(f.views[member])
@@ -49,12 +49,6 @@ func (c *Core) planFamily(f *family) {
 	c.wake = f.until
 	for _, v := range f.touched {
 		c.planView(v)
-	}
-	due := f.due
-	if f.due = nil; len(due) == 1 {
-		c.maintain(due[0], c.refresh)
-	} else if len(due) > 1 {
-		c.maintainTogether(due)
 	}
 	for _, v := range f.touched {
 		f.enrol(v)

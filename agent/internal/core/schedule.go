@@ -9,36 +9,46 @@ import (
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
-// planView refreshes a view if its condition makes it due, and the tier and the CPU allow it.
+// planView puts a view on the agenda if its condition makes it due, and the tier and the CPU allow it.
 func (c *Core) planView(v *view) {
-	if v.planned || v.locked || (!c.timePassed(v) && v.pendingRows()+v.heldRows() == 0) || !c.mayRetry(&v.failure) {
-		return
-	}
-	if c.waitsForParent(v) || !c.eager() && !c.due(v) {
-		return
-	}
-	if !c.canChange(v) {
+	switch {
+	case v.planned || v.locked:
+	case !c.timePassed(v) && v.pendingRows()+v.heldRows() == 0 || c.waitsForParent(v):
+		v.service.owed = false
+	case !c.mayRun(v):
+	case c.canChange(v):
+		c.putOnAgenda(v)
+	default:
 		c.pullFor(v)
-	} else if v.family != nil {
-		v.family.due = append(v.family.due, v)
-	} else {
-		c.maintain(v, c.refresh)
 	}
+	c.watchDeadline(v)
 }
 
-// due reports whether a view should be refreshed now.
-func (c *Core) due(v *view) bool {
-	condition := v.def.Refresh
-	if condition == nil || !c.Allows(v.work()) {
-		return false
+// mayRun reports whether a view that is behind should be refreshed now.
+func (c *Core) mayRun(v *view) bool {
+	condition, ready := v.def.Refresh, c.mayRetry(&v.failure)
+	if c.eager() || condition == nil {
+		return ready && c.eager()
 	}
-	if !c.holds(v, condition) {
-		v.postponement.active = false
-		if !v.tracked && mentions(condition, catalog.RefreshChange) {
-			c.maintain(v, c.track)
+	if !ready || !c.Allows(v.work()) {
+		// Only its deadline is watched, which costs no bounds and, once it is missed, no timer.
+		if v.service.counted == 0 && (c.holdsWith(v, condition, false) || c.latestStartReached(v)) {
+			c.owe(v)
 		}
 		return false
 	}
+	v.times.came = 0
+	if !c.latestStartReached(v) && !c.holds(v, condition) {
+		v.postponement.active, v.service.owed = false, false
+		if !v.tracked && mentions(condition, catalog.RefreshChange) {
+			c.maintain(v, c.track)
+		} else {
+			c.declineTimeOfDay(v)
+		}
+		return false
+	}
+	c.owe(v)
+	c.watchDeadline(v) // What has held it up so far is about to be forgotten.
 	return !c.pullFor(v) && (v.def.HighPriority || !c.postponed(&v.postponement, shortestInterval(condition)))
 }
 
@@ -64,10 +74,9 @@ func (v *view) work() powerpolicy.Work {
 	return powerpolicy.Refresh
 }
 
-// maintain runs refresh or track: at once if that is no more than a slice, and otherwise as a job.
+// maintain runs work on one view: at once if that is no more than a slice, and otherwise as a job.
 func (c *Core) maintain(v *view, work func(*job, *view) error) {
-	small := v.pending.Chain() && v.pendingRows() <= row.BatchRows && c.store.Head()-v.cut <= recordsPerSlice
-	if c.maintainAs(small, v, work); !v.planned {
+	if c.maintainAs(c.isSmall(v), v, work); !v.planned {
 		c.planView(v) // New bounds may make it due, and what is left may need a timer.
 	}
 }
@@ -88,22 +97,29 @@ func (c *Core) maintainAs(small bool, v *view, work func(*job, *view) error) {
 }
 
 // holds evaluates a REFRESH WHEN, and asks to be woken when an interval in it ends.
-func (c *Core) holds(v *view, r *catalog.Refresh) bool {
+func (c *Core) holds(v *view, r *catalog.Refresh) bool { return c.holdsWith(v, r, true) }
+
+// holdsWith takes every CHANGE to be false unless bounds is set.
+func (c *Core) holdsWith(v *view, r *catalog.Refresh, bounds bool) bool {
 	switch r.Kind {
 	case catalog.RefreshInterval:
 		return v.waitingSince != Never && c.reached(v.waitingSince+r.Interval)
 	case catalog.RefreshPending:
 		return v.pendingRows()+v.heldRows() > r.Rows
 	case catalog.RefreshChange:
-		return v.tracked && c.exceeds(v, r)
+		return bounds && v.tracked && c.exceeds(v, r)
+	case catalog.RefreshAt:
+		return c.timeOfDayCame(v, r)
 	}
 	decisive := r.Kind == catalog.RefreshAny
+	verdict := !decisive
 	for _, part := range r.Parts {
-		if c.holds(v, part) == decisive {
-			return decisive
+		// A time of day is looked at in any case, so that it cannot go by unseen and count later.
+		if (verdict != decisive || mentions(part, catalog.RefreshAt)) && c.holdsWith(v, part, bounds) == decisive {
+			verdict = decisive
 		}
 	}
-	return !decisive
+	return verdict
 }
 
 func mentions(r *catalog.Refresh, kind catalog.RefreshKind) bool {

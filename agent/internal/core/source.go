@@ -12,6 +12,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
+	"github.com/crocoedge/crocoedge/ivm"
 )
 
 // source is a stream or a table, with every definition that it has had. The log holds
@@ -39,8 +40,12 @@ type source struct {
 	// families and loners part the views.
 	families []*family
 	loners   []*view
-	gate     gate
-	held     heldBlocks
+	// sharedReaders are those that no refresh is using, and common serves the eager baseline.
+	sharedReaders []*sharedReader
+	common        ivm.Common
+
+	gate gate
+	held heldBlocks
 
 	constraints constraints
 	arrivals    arrivals

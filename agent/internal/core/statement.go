@@ -147,6 +147,9 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 			lines = append(lines, fmt.Sprintf("shared: one index routes rows to this view and %d like it", len(v.family.router.Members)-1))
 		}
 		lines = append(lines, c.explainPaces(v)...)
+		if def.Refresh != nil {
+			lines = append(lines, c.explainService(v))
+		}
 		verdict, err := c.explainDue(j, v)
 		if err != nil {
 			return nil, err

@@ -77,6 +77,7 @@ func (c *Core) viewStatus(v *view) report.ViewStatus {
 		status.WaitingFor = c.waitingFor(v) + c.watchers(v, "; or for ")
 	}
 	status.Pace = c.paceStatus(v)
+	v.service.addTo(&status)
 	status.FailedRows, status.LastError = v.state.Failures()
 	status.LastError = cmp.Or(v.failure.cause, status.LastError)
 	return status

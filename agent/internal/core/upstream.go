@@ -108,6 +108,7 @@ func (c *Core) planUpload() {
 		return
 	}
 	u.busy = true
+	c.refreshWithUpload()
 	for _, s := range u.schedules {
 		if c.Allows(powerpolicy.Upload) && c.nearlyDue(s) && c.hasNews(s) {
 			c.begin(s)
@@ -132,7 +133,7 @@ func (c *Core) uploadDue() bool {
 	for _, s := range u.schedules {
 		left, views = left || s.owes != 0, views || s.owes&owesViews != 0
 		if c.hasNews(s) {
-			if c.reached(c.dueAt(s)) {
+			if c.uploadReached(s) {
 				due, views, patience = true, views || c.viewsHaveNews(s), min(patience, s.interval)
 			}
 		} else if slices.ContainsFunc(s.views, func(v *view) bool { return v.def.Sync && v.changesAt != math.MaxInt64 }) {

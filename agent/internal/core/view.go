@@ -43,6 +43,8 @@ type view struct {
 	changed      bool
 	postponement postponement
 	failure      failure
+	service      service
+	times        timesOfDay
 	partitions   partitions
 	family       *family
 	announcer    *announcer
@@ -95,6 +97,7 @@ func (c *Core) addView(def *catalog.View) (*view, error) {
 		s.views = append(s.views, v)
 	}
 	c.loadNumbers(v.key, &v.refreshes)
+	c.loadNumbers(keyOf(servicePrefix, def.Name), v.serviceFields()...)
 	c.openAnnouncer(v)
 	c.views = append(c.views, v)
 	return v, nil
@@ -117,7 +120,7 @@ func (c *Core) limitKeys(state *ivm.View) {
 
 // adopt gives a view other contents, and works out since when rows have waited for it.
 func (c *Core) adopt(v *view, other contents) {
-	v.expiredBefore = 0
+	v.expiredBefore, v.service.adoptedAt = 0, c.now.Mono
 	c.keepPending(v, &other)
 	c.limitKeys(other.state)
 	v.contents, v.pending = other, impact.NewPending(v.def.Plan, other.state)

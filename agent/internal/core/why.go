@@ -39,6 +39,8 @@ func describe(r *catalog.Refresh, columns row.Schema) string {
 		return fmt.Sprintf("INTERVAL '%s'", row.Span{Micros: r.Interval.Microseconds()})
 	case catalog.RefreshPending:
 		return fmt.Sprintf("PENDING > %d", r.Rows)
+	case catalog.RefreshAt:
+		return fmt.Sprintf("AT '%s' TIME ZONE '%s'", strings.TrimSuffix(time.Time{}.Add(r.TimeOfDay).Format(time.TimeOnly), ":00"), r.Zone)
 	case catalog.RefreshChange:
 		text := fmt.Sprintf("CHANGE(%s) > %g", columns[r.Column].Name, r.Amount)
 		if r.Percent {
@@ -90,6 +92,10 @@ func (c *Core) explainCondition(v *view, r *catalog.Refresh) (lines []string) {
 		reason = fmt.Sprintf("the oldest change has waited %s", (c.now.Mono - min(v.waitingSince, c.now.Mono)).Round(time.Second))
 	case catalog.RefreshPending:
 		reason = fmt.Sprintf("%d rows are pending", v.pendingRows()+v.heldRows())
+	case catalog.RefreshAt:
+		if reason = "the clock is not trusted, so it counts 24 hours from the oldest change"; c.now.Trusted && v.waitingSince != Never {
+			reason = "the first such time since the oldest change is " + time.UnixMicro(c.nextTimeOfDay(v, r)).In(r.Zone).Format(time.RFC3339)
+		}
 	case catalog.RefreshChange:
 		if reason = "the bounds keep every row within that"; holds {
 			reason = "the bounds do not keep every row within that, or a row may appear or go"

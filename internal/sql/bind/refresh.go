@@ -1,6 +1,10 @@
 package bind
 
 import (
+	"strings"
+	"time"
+
+	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
@@ -20,7 +24,7 @@ func (b *binder) refresh(view plan.Node, e *syntax.Refresh) *catalog.Refresh {
 	case "CHANGE":
 		return b.refreshChange(view, e)
 	case "AT":
-		b.refuse(e, "REFRESH WHEN AT")
+		return b.refreshAt(e)
 	}
 	r := &catalog.Refresh{Kind: catalog.RefreshAll}
 	if e.Kind == "OR" {
@@ -45,6 +49,23 @@ func (b *binder) refreshChange(view plan.Node, e *syntax.Refresh) *catalog.Refre
 		b.failHint(e.Column, "name an aggregate's column", "%q is a group key, which never changes", name)
 	case r.Amount < 0:
 		b.fail(e.Value, "CHANGE is a distance, so it cannot be negative")
+	}
+	return r
+}
+
+func (b *binder) refreshAt(e *syntax.Refresh) *catalog.Refresh {
+	r, text := &catalog.Refresh{Kind: catalog.RefreshAt, Zone: time.UTC}, b.constant(e.Value, row.Text, "AT").S
+	clock, err := time.Parse("15:04", strings.TrimSpace(text))
+	if err != nil {
+		clock, err = time.Parse(time.TimeOnly, strings.TrimSpace(text))
+	}
+	if err != nil {
+		b.failHint(e.Value, "write one from '00:00' to '23:59'", "%q is not a time of day", text)
+	}
+	r.TimeOfDay = clock.Sub(time.Date(0, time.January, 1, 0, 0, 0, 0, time.UTC)).Truncate(time.Second)
+	if e.Zone != nil {
+		r.Zone, err = expr.Zone(b.constant(e.Zone, row.Text, "TIME ZONE").S)
+		b.check(e.Zone, err)
 	}
 	return r
 }

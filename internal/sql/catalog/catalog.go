@@ -140,6 +140,8 @@ const (
 	RefreshChange
 	// RefreshPending holds when more than Rows rows are pending.
 	RefreshPending
+	// RefreshAt holds when Zone's clock has reached TimeOfDay since the oldest pending change.
+	RefreshAt
 )
 
 // Refresh is a REFRESH WHEN condition.
@@ -150,8 +152,10 @@ type Refresh struct {
 	Column   int
 	Amount   float64
 	// Percent makes Amount a percentage of the stored value.
-	Percent bool
-	Rows    int64
+	Percent   bool
+	Rows      int64
+	TimeOfDay time.Duration
+	Zone      *time.Location
 }
 
 // Alert is a CREATE ALERT. Its expressions read Columns, and those that the statement leaves out are nil.

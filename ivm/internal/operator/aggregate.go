@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -25,6 +26,7 @@ type Aggregate struct {
 	lookups *int64
 	// limit is nil if rows can be retracted.
 	limit *keyLimit
+	days  dayIndex
 
 	weights []int64 // by group: the rows that it holds
 	touched []bool  // by group: whether it is in dirty
@@ -61,7 +63,7 @@ func (g *Graph) buildAggregate(n *plan.Aggregate, out Sink) (output, error) {
 		a.limit = &keyLimit{graph: g, kept: row.NewBatch(arguments.Columns)}
 	}
 	g.stateful, g.Aggregates = append(g.stateful, a), append(g.Aggregates, a)
-	built := output{appendOnly: a.once || below.appendOnly && len(n.Calls) == 0, replay: a.replay}
+	built := output{appendOnly: a.once || below.appendOnly && len(n.Calls) == 0, replay: a.replay, replayDays: a.replayDays}
 	if len(below.floors) > 0 {
 		built.floors = make([]*floor, len(n.Columns))
 		copy(built.floors, below.floors[:len(n.Keys)])
@@ -143,7 +145,9 @@ func (a *Aggregate) find(key []byte) int32 {
 }
 
 func (a *Aggregate) add(key []byte) (group int32, added bool) {
-	group, added = a.Table.Add(key)
+	if group, added = a.Table.Add(key); added {
+		a.days.added(group)
+	}
 	if int(group) == len(a.weights) {
 		a.weights, a.touched = append(a.weights, 0), append(a.touched, false)
 		for _, state := range a.Calls {
@@ -229,17 +233,20 @@ func (a *Aggregate) drop(group int32) {
 	}
 }
 
-func (a *Aggregate) replay(yield func(*row.Batch) bool) {
-	replayRows(a.node.Columns, a.Table.Sorted(), func(group int32, buf []row.Value) ([]row.Value, int64) {
+func (a *Aggregate) replay(yield func(*row.Batch) bool) { a.replayOf(a.Table.Sorted())(yield) }
+
+func (a *Aggregate) replayOf(groups []int32) iter.Seq[*row.Batch] {
+	read := func(group int32, buf []row.Value) ([]row.Value, int64) {
 		if values, err := a.Row(group, buf); err == nil && a.Exists(group) {
 			return values, 1
 		}
 		return nil, 0
-	}, yield)
+	}
+	return func(yield func(*row.Batch) bool) { replayRows(a.node.Columns, groups, read, yield) }
 }
 
 func (a *Aggregate) bytes() int64 {
-	total := a.Table.Bytes() + 9*int64(cap(a.weights)) + 8*int64(len(a.dirty))
+	total := a.Table.Bytes() + a.days.bytes() + 9*int64(cap(a.weights)) + 8*int64(len(a.dirty))
 	for _, state := range a.Calls {
 		total += state.Bytes()
 	}

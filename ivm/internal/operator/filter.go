@@ -23,10 +23,14 @@ func (g *Graph) buildFilter(n *plan.Filter, needs []bool, out Sink) (output, err
 	g.step.Title = "filter " + spell(n.Input.Schema(), n.Condition)
 	if conjuncts := rewrite.Conjuncts(n.Condition); len(conjuncts) > 1 && !n.Condition.CanFault() {
 		g.step.Title += " (in adaptive order)"
-		return g.buildStage(n.Input, reads, []*expr.Expr{n.Condition}, func() stage { return g.newEddyFilter(n.Schema(), conjuncts, needs) }, out)
+		return g.buildStage(n.Input, reads, []*expr.Expr{n.Condition}, func() stage {
+			f := g.newEddyFilter(n.Schema(), conjuncts, needs)
+			return g.shareFilter(n, f, &f.filter)
+		}, out)
 	}
 	return g.buildStage(n.Input, reads, []*expr.Expr{n.Condition}, func() stage {
-		return &filter{condition: expr.Compile(n.Condition), needs: needs, kept: row.NewBatch(n.Schema())}
+		f := &filter{condition: expr.Compile(n.Condition), needs: needs, kept: row.NewBatch(n.Schema())}
+		return g.shareFilter(n, f, f)
 	}, out)
 }
 

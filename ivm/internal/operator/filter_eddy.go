@@ -35,7 +35,7 @@ type eddyFilter struct {
 	left    *row.Batch
 }
 
-func (g *Graph) newEddyFilter(schema row.Schema, conjuncts []*expr.Expr, needs []bool) stage {
+func (g *Graph) newEddyFilter(schema row.Schema, conjuncts []*expr.Expr, needs []bool) *eddyFilter {
 	f := &eddyFilter{filter: filter{needs: needs, kept: row.NewBatch(schema)}, eddies: &g.Eddies, left: row.NewBatch(schema)}
 	var costs []float64
 	for _, e := range conjuncts {

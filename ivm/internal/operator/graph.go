@@ -52,6 +52,8 @@ type output struct {
 	// replays may be under way at once, so they share no scratch memory. An operator
 	// that offers it sends changes only during a flush.
 	replay iter.Seq[*row.Batch]
+	// replayDays, if set, is Graph.RowsOn for this output.
+	replayDays func(Days) iter.Seq[*row.Batch]
 	// endless means that the number of rows grows for as long as a stream runs.
 	endless bool
 	// floors has an entry, which may be nil, for each column; or it is empty.
@@ -70,6 +72,10 @@ type Graph struct {
 	Aggregates []*Aggregate
 	// Rows lists the output of a Maintained graph.
 	Rows iter.Seq[*row.Batch]
+	// RowsOn, if set, lists the part of it that is on some days, or returns nil if it cannot.
+	RowsOn func(Days) iter.Seq[*row.Batch]
+	// Common is set while a batch is pushed that other graphs get too.
+	Common *Common
 	// Root explains the operators.
 	Root *Step
 	// Lookups counts probes and updates of indexes, and entries visited in them.
@@ -109,12 +115,16 @@ func New(root plan.Node, mode Mode, out Sink) (*Graph, error) {
 		return nil, err
 	}
 	g.Root, g.Rows, g.shared = g.step.Inputs[0], built.replay, nil
+	if pickedFromAggregate(root) {
+		g.RowsOn = built.replayDays
+	}
 	if retains && g.Rows != nil && (built.expire == nil || !built.expire(retain.Column)) {
 		g.Rows = nil
 	}
 	if g.Rows == nil && mode == Maintained {
 		s := newStore(root.Schema(), out)
 		sink, g.Rows, g.stateful = s.push, s.replay, append(g.stateful, s)
+		g.RowsOn = s.replayDays
 		g.Root = &Step{Title: "result", State: "its rows", Inputs: []*Step{g.Root}}
 		if retains {
 			s.expiry = g.newExpiry(root.Schema(), retain.Column, s.expire)

@@ -8,7 +8,8 @@ import (
 
 type project struct {
 	programs []*expr.Program // nil for a column that is not computed
-	computed *row.Batch      // borrows its vectors from the programs
+	common   []*commonPart
+	computed *row.Batch // borrows its vectors from the programs
 	failed   failedRows
 	picks    []int32
 	kept     *row.Batch
@@ -26,14 +27,15 @@ func (g *Graph) buildProject(n *plan.Project, needs []bool, out Sink) (output, e
 	g.step.Title = "compute " + spell(n.Input.Schema(), n.Exprs...)
 	built, err := g.buildStage(n.Input, reads, n.Exprs, func() stage {
 		p := &project{programs: make([]*expr.Program, len(n.Exprs)), computed: row.NewBatch(n.Columns), kept: row.NewBatch(n.Columns)}
+		p.common = make([]*commonPart, len(n.Exprs))
 		for c, e := range n.Exprs {
 			if wanted(c) {
-				p.programs[c] = expr.Compile(e)
+				p.programs[c], p.common[c] = expr.Compile(e), g.commonColumn(n, c)
 			}
 		}
 		return p
 	}, out)
-	built.floors = floorsOf(n.Exprs, built.floors)
+	built.floors, built.replayDays = floorsOf(n.Exprs, built.floors), daysThrough(n, built.replayDays)
 	if expire := built.expire; expire != nil {
 		built.expire = func(c int) bool { return n.Exprs[c].Kind == expr.KindColumn && expire(n.Exprs[c].Column) }
 	}
@@ -44,7 +46,7 @@ func (p *project) apply(b *row.Batch, faults *Faults) *row.Batch {
 	p.failed = p.failed[:0]
 	for c, program := range p.programs {
 		if program != nil {
-			values, rowFaults := program.Eval(b)
+			values, rowFaults := p.common[c].eval(program, b)
 			p.computed.Cols[c] = *values
 			p.failed.mark(rowFaults, b.Weights, faults)
 		}

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
@@ -30,13 +31,22 @@ func (g *Graph) buildStage(input plan.Node, needs []bool, exprs []*expr.Expr, ne
 	if err != nil || replayBelow == nil {
 		return below, err
 	}
-	below.replay = func(yield func(*row.Batch) bool) {
-		s, alreadyCounted := newStage(), new(Faults)
-		for b := range replayBelow {
-			if b = s.apply(b, alreadyCounted); b.Len() > 0 && !yield(b) {
-				return
+	through := func(rows iter.Seq[*row.Batch]) iter.Seq[*row.Batch] {
+		if rows == nil {
+			return nil
+		}
+		return func(yield func(*row.Batch) bool) {
+			s, alreadyCounted := newStage(), new(Faults)
+			for b := range rows {
+				if b = s.apply(b, alreadyCounted); b.Len() > 0 && !yield(b) {
+					return
+				}
 			}
 		}
+	}
+	below.replay = through(replayBelow)
+	if daysBelow := below.replayDays; daysBelow != nil {
+		below.replayDays = func(days Days) iter.Seq[*row.Batch] { return through(daysBelow(days)) }
 	}
 	return below, nil
 }

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"iter"
+
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
@@ -18,6 +20,7 @@ type store struct {
 	values  []row.Value
 	// expiry is set if the view has a retention.
 	expiry *expiry
+	days   dayIndex
 }
 
 type dirtyRow struct {
@@ -30,7 +33,10 @@ func newStore(schema row.Schema, out Sink) *store {
 }
 
 func (s *store) add(key []byte) int32 {
-	id, _ := s.table.Add(key)
+	id, added := s.table.Add(key)
+	if added {
+		s.days.added(id)
+	}
 	if int(id) == len(s.weights) {
 		s.weights, s.touched = append(s.weights, 0), append(s.touched, false)
 	}
@@ -73,14 +79,17 @@ func (s *store) expire() {
 	}
 }
 
-func (s *store) replay(yield func(*row.Batch) bool) {
-	replayRows(s.schema, s.table.Sorted(), func(id int32, buf []row.Value) ([]row.Value, int64) {
+func (s *store) replay(yield func(*row.Batch) bool) { s.replayOf(s.table.Sorted())(yield) }
+
+func (s *store) replayOf(ids []int32) iter.Seq[*row.Batch] {
+	read := func(id int32, buf []row.Value) ([]row.Value, int64) {
 		values, _ := keys.DecodeSpelled(buf, s.table.Key(id), s.schema)
 		return values, s.weights[id]
-	}, yield)
+	}
+	return func(yield func(*row.Batch) bool) { replayRows(s.schema, ids, read, yield) }
 }
 
-func (s *store) bytes() int64 { return s.table.Bytes() + 9*int64(cap(s.weights)) }
+func (s *store) bytes() int64 { return s.table.Bytes() + s.days.bytes() + 9*int64(cap(s.weights)) }
 
 func (s *store) save(to *saved.Writer) {
 	for _, id := range s.table.Sorted() {
