@@ -146,3 +146,46 @@ func TestMissedDeadlinesAreReportedOnceWithTheirCause(t *testing.T) {
 		t.Fatal(plan)
 	}
 }
+
+func TestATimeOfDayOnAWrongClock(t *testing.T) {
+	schema := readings + meanView("v", "REFRESH WHEN AT '13:00'")
+	b := newBoard(t, schema, noon, true, "upstream.interval=2400h")
+	b.report("x", 1)
+	b.step(time.Hour + time.Minute)
+	want(t, "pending after a step over the time", b.pending("v"), 0)
+	b.step(-2 * time.Minute)
+	b.report("x", 1)
+	b.wait(time.Hour)
+	want(t, "pending after a step back over it", b.pending("v"), 1)
+	b.suspend(50 * time.Hour)
+	want(t, "pending after a long sleep", b.pending("v"), 0)
+	want(t, "the cause", b.status().Views["v"].MissedBecause, "the gateway being asleep or held up")
+
+	b = newBoard(t, schema, 0, false, "upstream.interval=2400h")
+	b.report("x", 1)
+	b.wait(23 * time.Hour)
+	want(t, "pending at a false 13:00", b.pending("v"), 1)
+	b.wait(time.Hour)
+	want(t, "pending after 24 hours", b.pending("v"), 0)
+}
+
+func TestHighPriorityGoesFirstAndNothingStarves(t *testing.T) {
+	g := newGateway(t, readings+meanView("normal", "REFRESH WHEN PENDING > 0")+meanView("urgent", "REFRESH WHEN PENDING > 0 WITH (priority = 'high')"), "upstream.url=")
+	g.charge(5)
+	for seq := range uint64(40) {
+		g.send("x", g.block(seq, make([]float64, row.BatchRows)...))
+	}
+	g.Core.SetPower(powerpolicy.Reading{Percent: new(100.0)}, nil)
+	g.Core.Settle()
+	for g.pending("urgent") > 0 && g.Core.Work() {
+	}
+	if left := g.pending("normal"); left == 0 || left == 40*row.BatchRows {
+		t.Fatalf("the normal view has %d rows left, when it should have begun and not ended", left)
+	}
+	turns := 0
+	for ; g.Core.Work(); turns++ {
+	}
+	if turns < 30 {
+		t.Fatalf("the normal view needed only %d more turns, so it did not give way", turns)
+	}
+}

@@ -102,15 +102,18 @@ func TestExplainSaysWhyAViewIsNotDue(t *testing.T) {
 // The schedule does not look at every member of a family in every round, and must decide as if it did.
 func TestFamilyMembersFallDueAsLonersDo(t *testing.T) {
 	conditions := []string{"INTERVAL '1 minute'", "INTERVAL '7 minutes' OR PENDING > 40", "PENDING > 3 AND INTERVAL '20 seconds'", "CHANGE(n) > 2", "PENDING > 9"}
-	together, alone := readings, []*gateway{}
+	const view = "CREATE MATERIALIZED VIEW v%d AS SELECT count(*) AS n FROM readings WHERE %s = %d REFRESH WHEN %s WITH (sync = false);"
+	together, apart := readings, readings
 	for i, condition := range conditions {
-		view := fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS SELECT count(*) AS n FROM readings WHERE temp = %[1]d REFRESH WHEN %s WITH (sync = false);", i, condition)
-		together, alone = together+view, append(alone, newGateway(t, readings+view))
+		together += fmt.Sprintf(view, i, "temp", i, condition)
+		apart += fmt.Sprintf(view, i, fmt.Sprint("temp + ", i), 2*i, condition)
 	}
+	loners := newGateway(t, apart)
+	want(t, "loners share an index", strings.Contains(loners.rows("EXPLAIN v1"), "one index"), false)
 	family, random := newGateway(t, together), rand.New(rand.NewPCG(5, 5))
 	for step := range 600 {
 		choice, n := random.IntN(100), random.IntN(100)
-		for _, g := range append(slices.Clone(alone), family) {
+		for _, g := range []*gateway{loners, family} {
 			switch {
 			case choice < 60:
 				g.measure("x", n%6)
@@ -122,9 +125,9 @@ func TestFamilyMembersFallDueAsLonersDo(t *testing.T) {
 				g.wait(time.Duration(n) * 300 * time.Millisecond)
 			}
 		}
-		for i, g := range alone {
+		for i := range conditions {
 			name := fmt.Sprint("v", i)
-			if got, wanted := family.Core.Status().Views[name].Refreshes, g.Core.Status().Views[name].Refreshes; got != wanted {
+			if got, wanted := family.Core.Status().Views[name].Refreshes, loners.Core.Status().Views[name].Refreshes; got != wanted {
 				t.Fatalf("step %d: %s has had %d refreshes in a family, and %d alone", step, name, got, wanted)
 			}
 		}
