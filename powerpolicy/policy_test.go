@@ -65,15 +65,15 @@ func TestWhatEachTierRuns(t *testing.T) {
 			t.Fatalf("%s: %v, %v", name, tier, err)
 		}
 		for w, allowed := range want.allows {
-			if tier.Allows(Work(w)) != allowed {
+			if new(DefaultRules()[tier]).Allows(Work(w)) != allowed {
 				t.Errorf("%s allows work %d: want %v", name, w, allowed)
 			}
 		}
-		if every, ok := tier.UploadEvery(time.Hour); every != want.every || ok != want.allows[Upload] {
+		if every, ok := new(DefaultRules()[tier]).UploadEvery(time.Hour); every != want.every || ok != want.allows[Upload] {
 			t.Errorf("%s uploads every %v, %v", name, every, ok)
 		}
 	}
-	if every, _ := Saving.UploadEvery(math.MaxInt64); every != math.MaxInt64 {
+	if every, _ := new(DefaultRules()[Saving]).UploadEvery(math.MaxInt64); every != math.MaxInt64 {
 		t.Errorf("overflowed to %v", every)
 	}
 	if _, err := ParseTier("empty"); err == nil {

@@ -1,5 +1,5 @@
 // Package powerpolicy decides what work may run, given the battery and the CPU.
-// It is pure: no I/O, no clock and no state. Recording and alerts are not its
+// It is pure: no I/O and no clock. Recording and alerts are not its
 // concern, because they always run. It is not offered as an API.
 package powerpolicy
 
@@ -21,6 +21,8 @@ type Reading struct {
 	Estimated bool
 	// Unconfirmed marks a Percent of unknown age, or from too few samples. It may set a tier, but is no ground for a shutdown.
 	Unconfirmed bool
+	// Dying is a UPS's own word that it is about to cut the power.
+	Dying bool
 }
 
 // Tier says how scarce power is. A greater tier allows less.

@@ -15,30 +15,65 @@ const (
 	Upload
 	Compact
 	Checkpoint
+	// Optional is work that nothing waits for, such as an early run. It needs power to spare.
+	Optional
 )
 
-// Allows reports whether work that is due may run in this tier.
-func (t Tier) Allows(w Work) bool {
-	switch w {
-	case UrgentRefresh, Upload, Checkpoint:
-		return t <= Low
-	}
-	return t <= Saving
+// Priorities says which views are refreshed.
+type Priorities uint8
+
+// A greater value takes in more views.
+const (
+	NoViews Priorities = iota
+	HighViews
+	AllViews
+)
+
+// Rule is what one tier allows.
+type Rule struct {
+	Refresh Priorities
+	// Stretch multiplies each upload interval, and 0 means no uploads. Gap is the least that comes of it.
+	Stretch                       int
+	Gap                           time.Duration
+	Compact, Checkpoint, Optional bool
 }
 
-// UploadEvery stretches an upload interval, or reports false if nothing is
-// uploaded. Low uploads once a day, but never more often than Saving does.
-func (t Tier) UploadEvery(interval time.Duration) (time.Duration, bool) {
-	stretched := 4 * min(interval, math.MaxInt64/4)
-	switch t {
-	case Full:
-		return interval, true
-	case Saving:
-		return max(stretched, interval), true
-	case Low:
-		return max(stretched, interval, 24*time.Hour), true
+// Rules has a rule for each tier.
+type Rules [Critical + 1]Rule
+
+// DefaultRules is the table of docs/power.md.
+func DefaultRules() Rules {
+	return Rules{
+		Full:   {Refresh: AllViews, Stretch: 1, Compact: true, Checkpoint: true, Optional: true},
+		Saving: {Refresh: AllViews, Stretch: 4, Compact: true, Checkpoint: true},
+		Low:    {Refresh: HighViews, Stretch: 4, Gap: 24 * time.Hour, Checkpoint: true},
 	}
-	return 0, false
+}
+
+// Allows reports whether work that is due may run.
+func (r *Rule) Allows(w Work) bool {
+	switch w {
+	case Refresh:
+		return r.Refresh == AllViews
+	case UrgentRefresh:
+		return r.Refresh >= HighViews
+	case Upload:
+		return r.Stretch > 0
+	case Compact:
+		return r.Compact
+	case Checkpoint:
+		return r.Checkpoint
+	}
+	return r.Optional
+}
+
+// UploadEvery stretches an upload interval, or reports false if nothing is uploaded.
+func (r *Rule) UploadEvery(interval time.Duration) (time.Duration, bool) {
+	if r.Stretch == 0 {
+		return 0, false
+	}
+	by := time.Duration(r.Stretch)
+	return max(by*min(interval, math.MaxInt64/by), interval, r.Gap), true
 }
 
 // Headroom says when work gives way to other programs, and for how long at most.
