@@ -63,7 +63,7 @@ func Check(o Options) (Declared, error) {
 		err = s.checkEdges()
 	}
 	if err == nil {
-		err = s.checkCredentials()
+		err = errors.Join(s.checkCredentials(), s.checkHooks())
 	}
 	if err != nil {
 		return Declared{}, err
@@ -138,6 +138,13 @@ func (s *setup) checkEdges() error {
 		return invalidError{err}
 	}
 	return s.checkUpstream()
+}
+
+func (s *setup) checkHooks() error {
+	if err := s.config.CheckHooks(); err != nil {
+		return invalidError{err}
+	}
+	return nil
 }
 
 func (s *setup) brokerConfig() mqtt.Config {

@@ -44,6 +44,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := s.checkCredentials(); err != nil {
 		s.log.Warn("uploads will fail until the credentials can be read", "error", err)
 	}
+	if err := s.checkHooks(); err != nil {
+		s.log.Warn("a hook will fail until its program is there", "error", err)
+	}
 	collector.SetLimit(s.config.MemoryLimit)
 	pendingReading := s.firstReading(ctx, c)
 

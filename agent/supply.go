@@ -34,8 +34,7 @@ func ReadPower(o Options) (Power, error) {
 	} else {
 		return power, nil
 	}
-	p := &s.config.Power
-	tier := powerpolicy.Thresholds{Saving: p.SavingBelow, Low: p.LowBelow, Critical: p.CriticalBelow}.Next(powerpolicy.Full, reading)
+	tier := s.config.Thresholds().Next(powerpolicy.Full, reading)
 	if err != nil {
 		tier = tier.Cautious()
 	}

@@ -64,6 +64,8 @@ type Config struct {
 		BusyWait                             time.Duration
 	}
 	Supply   Supply
+	Energy   Energy
+	Hooks    Hooks
 	Upstream struct {
 		// URL is "", a directory's path, or an http, https or s3 URL.
 		URL      string

@@ -40,6 +40,11 @@ type Power struct {
 	Source       string   `json:"source,omitempty"`
 	Board        string   `json:"board,omitempty"`
 	LastError    string   `json:"last_error,omitempty"`
+	// Budget is nil until a harvest has been learned.
+	Budget          *EnergyBudget         `json:"budget,omitempty"`
+	Modem           string                `json:"modem,omitempty"`
+	SleepWaitingFor string                `json:"sleep_waiting_for,omitempty"`
+	Hooks           map[string]HookStatus `json:"hooks,omitempty"`
 }
 
 // Broker is the state of the connection that readings arrive on.

@@ -61,6 +61,7 @@ func (p page) power(power Power) {
 	p.field("Power", "tier "+power.Tier, level, source,
 		measured("%.2f V", power.Volts), measured("%+.1f W", power.BatteryWatts), measured("panel %.1f W", power.PanelWatts))
 	p.note("error", power.LastError)
+	p.energy(power)
 }
 
 func (p page) upstream(u Upstream) {

@@ -102,6 +102,7 @@ type Core struct {
 	intake   intake
 	power    power
 	supply   supply
+	hooks    hooks
 	commits  commits
 	storage  storage
 	damage   damage
@@ -129,6 +130,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.openSpace, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.openSupply, c.orAfresh(c.openPower, "the power tier", tierKey),
+		c.openHooks, c.openEnergy,
 		c.openFleet, c.openSources, c.openBuiltins, c.openDamage, c.openLeaving, c.openHealth, c.openTables,
 		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
@@ -162,9 +164,11 @@ func (c *Core) Settle() {
 	c.flushArrivals()
 	c.wake = Never
 	c.settleDamage()
+	defer c.planHooks()
 	if !c.watchful() {
 		return
 	}
+	c.noticeResume()
 	c.planClock()
 	c.planSupply()
 	c.planHealth()

@@ -200,7 +200,7 @@ func (c *Core) planUplink() {
 			c.maintainAs(false, v, c.refreshAndSend)
 		}
 	}
-	if every, allowed := c.power.tier.UploadEvery(c.env.Config.Fleet.ReportInterval); allowed && c.reached(u.reportAt) {
+	if every, allowed := c.rule().UploadEvery(c.env.Config.Fleet.ReportInterval); allowed && c.reached(u.reportAt) {
 		u.reportAt = c.now.Mono + every
 		c.wakeAt(u.reportAt)
 		c.sendReport()

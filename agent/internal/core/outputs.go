@@ -54,6 +54,7 @@ type Output struct {
 	// lagged says that messages have waited while it was down, and so may lie in files of their own.
 	changed, lagged bool
 	retainedSent    uint64
+	demand          demand
 }
 
 // lane is one of an output's queues in the store.
@@ -213,6 +214,7 @@ func (o *Output) Waiting(after uint64, limit int) []deltastore.Outgoing {
 func (o *Output) Delivered(through uint64) {
 	o.remove(&o.alerts, through)
 	o.remove(&o.changes, through)
+	o.demand.recovered()
 	o.core.commitSoon()
 }
 

@@ -15,6 +15,7 @@ type power struct {
 	// known is the tier of the last good reading. While the source fails, tier is its cautious form.
 	known   powerpolicy.Tier
 	problem string
+	energy  energy
 }
 
 // openPower restores the tier, so that a restart does not undo hysteresis.
@@ -29,7 +30,11 @@ func (c *Core) openPower() (err error) {
 
 // SetPower takes a reading of the power source. A failure leaves no reading to act on, and makes the tier cautious.
 func (c *Core) SetPower(reading powerpolicy.Reading, err error) {
-	p, settings := &c.power, &c.env.Config.Power
+	p := &c.power
+	defer func() {
+		c.learnHarvest(p.reading)
+		c.watchLifeline(p.reading)
+	}()
 	if err != nil {
 		p.reading, p.problem = powerpolicy.Reading{}, err.Error()
 		c.warn("the power source cannot be read", "power", func() []any { return []any{"cause", err, "tier", p.known.Cautious()} })
@@ -40,8 +45,7 @@ func (c *Core) SetPower(reading powerpolicy.Reading, err error) {
 		c.log.Info("the power source can be read again")
 	}
 	p.reading, p.problem = reading, ""
-	thresholds := powerpolicy.Thresholds{Saving: settings.SavingBelow, Low: settings.LowBelow, Critical: settings.CriticalBelow}
-	if tier := thresholds.Next(p.known, reading); tier != p.known {
+	if tier := c.env.Config.Thresholds().Next(p.known, reading); tier != p.known {
 		p.known = tier
 		c.store.Set(tierKey, []byte(tier.String()))
 		c.commitSoon()
@@ -60,8 +64,32 @@ func (c *Core) setTier(tier powerpolicy.Tier) {
 	c.stir()
 }
 
-// Allows reports whether the tier allows a kind of work.
-func (c *Core) Allows(work powerpolicy.Work) bool { return c.power.tier.Allows(work) }
+// Allows reports whether the tier and the energy budget allow a kind of work.
+func (c *Core) Allows(work powerpolicy.Work) bool { return c.rule().Allows(work) }
+
+// noWork is the rule during a shutdown.
+var noWork powerpolicy.Rule
+
+func (c *Core) rule() *powerpolicy.Rule {
+	switch {
+	case c.hooks.shutdown.stage != notShuttingDown:
+		return &noWork
+	case c.power.energy.outlook.State != powerpolicy.Unlearned:
+		return &c.power.energy.rule
+	}
+	return &c.env.Config.Energy.Rules[c.power.tier]
+}
+
+// heldBackFor says why less runs than the tier allows, or is empty.
+func (c *Core) heldBackFor() string {
+	switch {
+	case c.hooks.shutdown.stage != notShuttingDown:
+		return "while the gateway shuts down"
+	case c.power.energy.outlook.State == powerpolicy.Holding && c.power.tier < powerpolicy.Low:
+		return "until the sun is up, as the energy budget is short"
+	}
+	return ""
+}
 
 // postponement is the state of due work that may have to wait for the CPU.
 type postponement struct {

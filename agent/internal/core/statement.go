@@ -37,7 +37,7 @@ func (c *Core) Query(statement sql.Statement, freshness Freshness, done func(*re
 	var result *report.Result
 	j := c.start(func(j *job) error {
 		return c.despiteRestatement(j, func() (err error) {
-			result, err = c.execute(j, statement, freshness == Fresh || (freshness == ByTier && c.Allows(powerpolicy.Refresh)))
+			result, err = c.execute(j, statement, freshness == Fresh || (freshness == ByTier && c.power.tier < powerpolicy.Low))
 			return err
 		})
 	}, func(err error) { done(result, err) })

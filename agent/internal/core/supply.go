@@ -71,5 +71,7 @@ func (c *Core) supplyStatus() report.Power {
 	if board := c.env.Config.Board; board != nil {
 		status.Board = board.Name
 	}
+	status.Budget = c.energyStatus()
+	c.addHookStatus(&status)
 	return status
 }

@@ -60,7 +60,7 @@ func (c *Core) setOwed(s *schedule, owes int64) {
 
 // every is an interval as the tier stretches it.
 func (c *Core) every(interval time.Duration) time.Duration {
-	every, _ := c.power.tier.UploadEvery(interval)
+	every, _ := c.rule().UploadEvery(interval)
 	if c.env.Role == Replay {
 		return max(every, shortestReplayInterval)
 	}

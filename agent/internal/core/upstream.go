@@ -246,6 +246,8 @@ func (c *Core) upstreamStatus() report.Upstream {
 		status.WaitingFor = "a retry after an error"
 	case u.postponement.active:
 		status.WaitingFor = u.postponement.cause
+	case c.heldBackFor() != "":
+		status.WaitingFor = "power: a longer interval " + c.heldBackFor()
 	default:
 		status.WaitingFor = "its interval"
 	}

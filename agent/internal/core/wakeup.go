@@ -43,12 +43,13 @@ func (w *wakeUp) run() error {
 // openLink comes once there is a file to send, so that the radio stays off while the first files are written.
 func (w *wakeUp) openLink() error {
 	w.linkOpen = true
-	return nil
+	return w.core.awaitModem(w.job)
 }
 
 // closeLink follows openLink, however the wake-up ends.
 func (w *wakeUp) closeLink() {
 	_ = w.core.transfer(w.job, &Transfer{hangUp: true})
+	w.core.releaseModem()
 }
 
 func (w *wakeUp) sendAll() error {
@@ -187,6 +188,9 @@ func (w *wakeUp) send(queue []spool.File) error {
 	}
 	if errors.Is(err, spool.ErrDamaged) && !w.restaged[t.queue[t.files].Name] {
 		return w.restage(t.queue[t.files])
+	}
+	if !errors.Is(err, spool.ErrDamaged) && c.awaitAttach(w.job, t) {
+		return w.send(queue)
 	}
 	u.linkDown = err != nil
 	return err

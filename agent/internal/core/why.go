@@ -30,6 +30,9 @@ func (c *Core) waitingFor(v *view) string {
 }
 
 func (c *Core) waitingForPower(work string) string {
+	if cause := c.heldBackFor(); cause != "" {
+		return fmt.Sprintf("power: no %s %s", work, cause)
+	}
 	return fmt.Sprintf("power: no %s while the battery tier is %s", work, c.power.tier)
 }
 

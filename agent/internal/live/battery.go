@@ -23,6 +23,8 @@ func (l *Loop) Watch(ctx context.Context, battery *boards.Battery, every time.Du
 			select {
 			case <-ticker.C:
 				pending = battery.Start(ctx)
+			case <-l.resumed:
+				pending = battery.Start(ctx)
 			case <-l.stopping:
 				return
 			}

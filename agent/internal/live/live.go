@@ -37,11 +37,12 @@ type Loop struct {
 	routes      []*route
 	sending     chan *core.Transfer
 	transfers   int
+	resumed     chan struct{}
 }
 
 // New returns a loop that only answers requests until it is given more to watch.
 func New(c *core.Core, systemClock *clock.System) *Loop {
-	return &Loop{core: c, clock: systemClock, calls: make(chan func()), stopping: make(chan struct{}), sending: make(chan *core.Transfer, 1)}
+	return &Loop{core: c, clock: systemClock, calls: make(chan func()), stopping: make(chan struct{}), sending: make(chan *core.Transfer, 1), resumed: make(chan struct{}, 1)}
 }
 
 // Listen makes the loop take messages from a link, which Run closes. onReady is called each time it becomes subscribed.
@@ -66,7 +67,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	defer timer.Stop()
 	armedFor := time.Duration(0)
 	// The timer stands still in suspend, so a resume must set it anew.
-	if stop, err := l.clock.Watch(func() { l.call(func() { armedFor = 0 }) }); err != nil {
+	if stop, err := l.clock.Watch(func() { l.call(func() { armedFor = 0; l.noteResume() }) }); err != nil {
 		l.core.ClockUnwatched(err)
 	} else {
 		defer stop()
@@ -113,6 +114,7 @@ func (l *Loop) round(ctx context.Context) bool {
 	}
 	l.publish()
 	l.feedCouriers()
+	l.startHooks()
 	worked := l.core.Work()
 	if t := l.core.TakeTransfer(); t != nil {
 		l.transfers++
@@ -197,5 +199,6 @@ func (l *Loop) stop() error {
 	if l.transfers > 0 {
 		l.core.Transferred(<-l.sending)
 	}
+	l.runLastHook()
 	return l.core.Close()
 }

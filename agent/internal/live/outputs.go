@@ -34,6 +34,7 @@ func (l *Loop) Deliver(courier *output.Courier) {
 
 func (r *route) hear(news output.Report) {
 	r.ready, r.online = r.ready || news.Ready, news.Online
+	r.outbox.SetInUse(news.InUse)
 	if news.Reconnected {
 		r.outbox.Reconnected()
 	}
@@ -45,11 +46,14 @@ func (r *route) hear(news output.Report) {
 	if news.Through > 0 {
 		r.outbox.Delivered(news.Through)
 	}
+	if news.Failed {
+		r.outbox.Failed()
+	}
 }
 
 // feed gives a courier that is ready whatever waits for it.
 func (r *route) feed() {
-	if !r.ready {
+	if !r.ready || !r.outbox.MayDeliver() {
 		return
 	}
 	messages := r.outbox.Waiting(0, r.courier.Settings.Inflight)
@@ -58,6 +62,7 @@ func (r *route) feed() {
 	}
 	if len(messages) > 0 {
 		r.ready = false
+		r.outbox.SetInUse(true)
 		r.courier.Give(messages)
 	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 30 * time.Second
+	// lastRetryOnDemand is short so that a new alert leaves at once. The core holds older messages back for longer.
+	lastRetryOnDemand = time.Second
 	// longestRetryAfter bounds the wait that a webhook may ask for.
 	longestRetryAfter = 5 * time.Minute
 	// A connection that lasted stableAfter resets the back-off. A shorter one must not, or two
@@ -33,6 +35,8 @@ type Report struct {
 	Problem error
 	// Online says that a broker is connected, and Reconnected that this is news.
 	Online, Reconnected bool
+	// InUse says that the link is up, and Failed that a try has just failed.
+	InUse, Failed bool
 	// Ready asks for one call of Give.
 	Ready bool
 	// WireBytes have crossed the link since the last report.
@@ -163,9 +167,12 @@ func (c *Courier) backOff(ctx context.Context, err error) {
 		return
 	}
 	wait := min(firstRetry<<min(c.failures, 16), lastRetry)
+	if c.Settings.OnDemand {
+		wait = min(wait, lastRetryOnDemand)
+	}
 	wait = max(wait-rand.N(wait/2), min(httpclient.RetryAfter(err), longestRetryAfter))
 	c.problem, c.failures = err, c.failures+1
-	c.report(Report{})
+	c.report(Report{Failed: true})
 	select {
 	case <-time.After(wait):
 	case <-c.stopping:
@@ -183,6 +190,7 @@ func (c *Courier) after(since time.Time, wait time.Duration, applies bool) <-cha
 func (c *Courier) report(r Report) {
 	total := c.carrier.wireBytes()
 	r.Problem, r.Online = c.problem, c.awake && !c.Settings.IsWebhook()
+	r.InUse = c.awake
 	r.WireBytes, c.reportedBytes = total-c.reportedBytes, total
 	c.tell(r)
 }

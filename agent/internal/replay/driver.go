@@ -27,7 +27,9 @@ const (
 // Driver holds a core and its clock.
 type Driver struct {
 	Core *core.Core
-	now  clock.Time
+	// OnHook, if set, gets each hook and owes the core a HookDone. Otherwise a hook succeeds at once, and nothing runs.
+	OnHook func(*core.Hook)
+	now    clock.Time
 	// start and latest are the first and greatest wall times. Monotonic time is
 	// their difference, so it stands still while a capture's clock has stepped back.
 	start, latest int64
@@ -127,6 +129,13 @@ func (d *Driver) Finish(ctx context.Context) error {
 		if t := d.Core.TakeTransfer(); t != nil {
 			t.Run(ctx)
 			d.Core.Transferred(t)
+		}
+		if h := d.Core.TakeHook(); h != nil {
+			if worked = true; d.OnHook != nil {
+				d.OnHook(h)
+			} else {
+				d.Core.HookDone(h, "", nil)
+			}
 		}
 	}
 	return nil

@@ -98,7 +98,7 @@ func interpret(variables map[string]string) (r powerpolicy.Reading, err error) {
 		return r, fmt.Errorf("the UPS gives no battery.charge, and its status is %.40q", variables["ups.status"])
 	}
 	// A UPS that says so is about to cut the power, whatever its gauge reads.
-	if (has("FSD") || has("LB") && !has("OL")) && (r.Percent == nil || *r.Percent > lowPercent) {
+	if r.Dying = has("FSD") || has("LB") && !has("OL"); r.Dying && (r.Percent == nil || *r.Percent > lowPercent) {
 		r.Percent, r.Estimated = new(float64(lowPercent)), true
 	}
 	return r, nil
