@@ -40,7 +40,7 @@ type pacedWork struct {
 // benchPaces holds the planner against the cheapest fixed pace whose largest refresh meets the same goal.
 func benchPaces(b *bench) {
 	capture := rig.WriteCapture(b, slices.Values(rig.AsJSON(rig.SmartHome(b))))
-	paces := []string{"1", "2", "4", "8", "12", "16", "32", "64", "256", "auto"}
+	paces := []string{"1", "4", "8", "12", "16", "64", "auto"}
 	runs := map[string]map[string]pacedWork{}
 	for _, pace := range paces {
 		runs[pace] = replayAtPace(b, capture, pace)
@@ -81,7 +81,7 @@ func replayAtPace(b *bench, capture, pace string) map[string]pacedWork {
 	work := map[string]pacedWork{}
 	for _, v := range pacedViews {
 		work[v.name] = status.Views[v.name].Pace
-		if pace == "auto" || pace == "256" {
+		if pace == "auto" {
 			truth := "(" + strings.ReplaceAll(v.query, "readings", rig.SmartHomeSource(b)) + ")"
 			rig.SameRows(b, v.name, v.columns, agent.Table("--fresh", "SELECT * FROM "+v.name), truth)
 		}

@@ -50,7 +50,7 @@ func (c *Core) planAhead() {
 	if spare && c.now.Mono >= c.paces.spareAt {
 		c.paces.spareAt = c.now.Mono + planner.Tick
 		for _, v := range c.loners {
-			if v.pacing == nil && v.def.Refresh != nil && c.batchWork(v) >= leastSpareWork {
+			if v.pacing == nil && v.def.Refresh != nil && !v.keptForParent() && c.batchWork(v) >= leastSpareWork {
 				c.beginPacing(v)
 			}
 		}
@@ -70,7 +70,7 @@ func (c *Core) planEarlyRun(v *view, p *pacing, spare bool) {
 	if pending == 0 || p.haltedAt == v.refreshes+1 || v.behindAnnounced() || c.doubted(v.cut) {
 		return
 	}
-	if float64(pending) > p.rows {
+	if float64(pending) > p.rows || spare != p.spare {
 		c.choosePaces(v, p, spare)
 		if v.state.SampleKeys(p.sample); p.shortfall != "" {
 			c.warnOfShortfall(v, p)

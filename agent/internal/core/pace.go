@@ -13,6 +13,8 @@ import (
 const (
 	// With power to spare and no goal, a view aims to leave spareShare of its batch, for at most spareCost times the work.
 	spareShare, spareCost = 0.125, 1.1
+	// vainCost is the most, in batches, that is spent on a latency that will be missed anyway.
+	vainCost = 2
 	// leastSpareWork, a few hundredths of a second, is the least batch that is worth it.
 	leastSpareWork = 1 << 20
 )
@@ -22,6 +24,8 @@ type pacing struct {
 	// plan holds until more than rows are pending, or the view is refreshed.
 	plan planner.Plan
 	rows float64
+	// spare says that it was made with power to spare.
+	spare bool
 	// shortfall says why the plan misses the view's latency, or is empty.
 	shortfall string
 	// correction is measured work over the model's, and spent the work since the last refresh.
@@ -42,7 +46,8 @@ func newPacing() *pacing { return &pacing{correction: 1, copyWork: 0.5 / planner
 
 // paced reports whether a view is planned even with no power to spare.
 func (c *Core) paced(v *view) bool {
-	return c.env.Config.Maintenance.Mode == "deferred" && (v.def.Latency != catalog.Latency{} || c.env.Config.Maintenance.Pace > 0)
+	return c.env.Config.Maintenance.Mode == "deferred" && !v.keptForParent() &&
+		(v.def.Latency != catalog.Latency{} || c.env.Config.Maintenance.Pace > 0)
 }
 
 func (p *pacing) sample(meter, input int, key []byte, rows float64) {
@@ -133,10 +138,10 @@ func (c *Core) modelOf(v *view, p *pacing, rows float64) *planner.Model {
 // choosePaces plans the time until a view's next refresh.
 func (c *Core) choosePaces(v *view, p *pacing, spare bool) {
 	_, expected := c.expectedRows(v)
-	if p.rows > 0 { // The forecast was too low. Leave room, so that plans are few.
+	if p.rows > 0 && float64(v.pendingRows()) > p.rows { // The forecast was too low. Leave room, so that plans are few.
 		expected = max(expected, 1.25*float64(v.pendingRows()))
 	}
-	p.rows, p.shortfall = max(1, expected), ""
+	p.rows, p.spare, p.shortfall = max(1, expected), spare, ""
 	model := c.modelOf(v, p, p.rows)
 	p.plan = model.Uniform(1)
 	batch, goal := p.plan.Batch, c.goalOf(v, p, p.plan.Batch)
@@ -150,7 +155,9 @@ func (c *Core) choosePaces(v *view, p *pacing, spare bool) {
 	case fixed > 0:
 		p.plan, p.shortfall = model.Uniform(fixed), "maintenance.pace is set"
 	case goal < batch:
-		p.plan, p.shortfall = model.Choose(goal, math.Inf(1)), "the rest of its work cannot be done early"
+		if p.plan = model.Choose(goal, math.Inf(1)); p.plan.Final > goal {
+			p.plan, p.shortfall = model.Choose(goal, batch*vainCost), "the rest of its work cannot be done early"
+		}
 	case spare && batch >= leastSpareWork:
 		p.plan = model.Choose(batch*spareShare, batch*spareCost)
 	}
@@ -163,7 +170,7 @@ func (c *Core) choosePaces(v *view, p *pacing, spare bool) {
 func (c *Core) goalOf(v *view, p *pacing, batch float64) float64 {
 	switch goal := v.def.Latency; {
 	case goal.Percent > 0:
-		return batch * goal.Percent / 100
+		return max(batch*goal.Percent/100, 4*planner.RunWork) // No one waits for a few dozen rows.
 	case goal.Time > 0:
 		return float64(goal.Time) / c.nanosPerWork(v) / p.correction
 	}

@@ -86,9 +86,7 @@ func (c *Core) describeShortfall(v *view, p *pacing) string {
 }
 
 func (c *Core) warnOfShortfall(v *view, p *pacing) {
-	if p.plan.Final >= leastSpareWork/16 || v.def.Latency.Time > 0 { // No one waits for a share of a tiny batch.
-		c.warn("a view cannot meet its latency", v.def.Name, func() []any { return []any{"view", v.def.Name, "cause", c.describeShortfall(v, p)} })
-	}
+	c.warn("a view cannot meet its latency", v.def.Name, func() []any { return []any{"view", v.def.Name, "cause", c.describeShortfall(v, p)} })
 }
 
 func (c *Core) paceStatus(v *view) *report.PaceStatus {
