@@ -151,6 +151,11 @@ func (c *Core) runAhead(j *job, v *view, p *pacing) error {
 // isAhead reports whether a refresh of the view alone would find some of its work done.
 func (v *view) isAhead() bool { return v.pacing != nil && v.pacing.ahead != nil }
 
+// foldsAlone reports whether some of a member's work is done already, or is to be measured apart as a baseline.
+func (c *Core) foldsAlone(f *folding) bool {
+	return f.into == &f.view.contents && (f.view.isAhead() || f.view.pacing != nil && c.env.Config.Maintenance.Pace > 0)
+}
+
 // foldPaced does the folding for a paced view's refresh, from where its copy has got to if that is of use.
 func (c *Core) foldPaced(j *job, v *view, cut uint64, cutAt int64) error {
 	p := v.pacing

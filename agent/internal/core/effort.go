@@ -66,6 +66,23 @@ func (c *Core) timeWork(j *job, sum *time.Duration) (stop func()) {
 	}
 }
 
+// foldTimed is foldTogether, whose CPU time it shares out by the members' rows.
+func (c *Core) foldTimed(j *job, party []*folding, target contents) {
+	var cpu time.Duration
+	shares, total := make([]float64, len(party)), 0.0
+	for i, f := range party {
+		shares[i] = planner.RunWork + planner.ReadWork*float64(max(0, f.rowsAtTarget-f.into.rowsAtCut))
+		total += shares[i]
+	}
+	stop := c.timeWork(j, &cpu)
+	defer stop()
+	c.foldTogether(j, party, target)
+	stop()
+	for i, f := range party {
+		f.view.effort.unbooked += time.Duration(float64(cpu) * shares[i] / total)
+	}
+}
+
 // countWork books one run on a view or its copy.
 func (c *Core) countWork(v *view, state *ivm.View, extra float64) (work float64, cpu time.Duration) {
 	e := &v.effort

@@ -133,8 +133,9 @@ func (c *Core) forecast(s *source, span time.Duration) planner.Forecast {
 
 // untilDue is how long it should be until a view's interval ends.
 func (c *Core) untilDue(v *view) time.Duration {
-	if v.def.Refresh == nil || shortestInterval(v.def.Refresh) == Never {
+	interval := longestWait(v.def.Refresh)
+	if interval == Never {
 		return 0
 	}
-	return max(0, shortestInterval(v.def.Refresh)-(c.now.Mono-min(v.waitingSince, c.now.Mono)))
+	return max(0, interval-(c.now.Mono-min(v.waitingSince, c.now.Mono)))
 }

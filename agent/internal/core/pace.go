@@ -72,7 +72,7 @@ func (c *Core) expectedRows(v *view) (each []float64, total float64) {
 		share := c.forecast(input.source, time.Hour).Rows + 1e-9*float64(1+input.source.counts.rows)
 		each, shares = append(each, share), shares+share
 	}
-	if total = pending + coming; coming == 0 && span > 0 || intervalOf(v) == Never {
+	if total = pending + coming; coming == 0 && span > 0 || longestWait(v.def.Refresh) == Never {
 		total = max(total, v.effort.rows)
 	}
 	if r := v.def.Refresh; r != nil {
@@ -82,13 +82,6 @@ func (c *Core) expectedRows(v *view) (each []float64, total float64) {
 		each[i] *= total / shares
 	}
 	return each, total
-}
-
-func intervalOf(v *view) time.Duration {
-	if v.def.Refresh == nil {
-		return Never
-	}
-	return shortestInterval(v.def.Refresh)
 }
 
 // mostPending is the number of pending rows that alone makes a condition hold.

@@ -14,7 +14,7 @@ import (
 
 // explainPaces gives EXPLAIN's lines on the forecast, the paces and the predicted cost.
 func (c *Core) explainPaces(v *view) (lines []string) {
-	span := intervalOf(v)
+	span := longestWait(v.def.Refresh)
 	if span == Never {
 		span = time.Hour
 	}

@@ -101,13 +101,13 @@ func (c *Core) refreshParty(j *job, views []*view, cut uint64, cutAt int64, rows
 	for _, f := range party {
 		f.err = protect(func() error { return c.beginRefresh(j, f) })
 	}
-	c.foldTogether(j, slices.DeleteFunc(slices.Clone(party), (*folding).paced), contents{cut: cut, cutAt: cutAt})
+	c.foldTimed(j, slices.DeleteFunc(slices.Clone(party), c.foldsAlone), contents{cut: cut, cutAt: cutAt})
 	for _, f := range party {
 		v := f.view
 		err := protect(func() error {
 			if f.into != &v.contents {
 				c.endRecompute(f)
-			} else if f.paced() && f.err == nil {
+			} else if c.foldsAlone(f) && f.err == nil {
 				f.err = c.foldPaced(j, v, cut, cutAt)
 			}
 			c.finishRefresh(v, contents{state: f.into.state, cut: cut, rowsAtCut: f.rowsAtTarget, cutAt: cutAt}, f.err)
@@ -119,9 +119,6 @@ func (c *Core) refreshParty(j *job, views []*view, cut uint64, cutAt int64, rows
 	}
 	return failures
 }
-
-// paced reports whether a member folds alone, since its work is timed and some may be done already.
-func (f *folding) paced() bool { return f.view.pacing != nil && f.into == &f.view.contents }
 
 // beginRefresh readies what a refresh folds into. For the recompute baseline that is an empty view.
 func (c *Core) beginRefresh(j *job, f *folding) (err error) {
