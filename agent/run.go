@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
@@ -81,7 +82,7 @@ func Run(ctx context.Context, o Options) (err error) {
 }
 
 func (s *setup) openLive(systemClock *clock.System) (*core.Core, *deltastore.Store, error) {
-	env := core.Env{Role: core.Live, Load: loadReader()}
+	env := core.Env{Role: core.Live, Load: loadReader(), Pressure: readPressure, GiveBack: debug.FreeOSMemory}
 	env.CPUTime = boards.CPUTime
 	for giveUp := time.Now().Add(visitorPatience); ; time.Sleep(10 * time.Millisecond) {
 		c, store, err := s.openCore(env, deltastore.Options{Create: true}, systemClock.Now())

@@ -1,5 +1,7 @@
 package ivm
 
+import "github.com/crocoedge/crocoedge/ivm/internal/spill"
+
 // abort unwinds the operators when a pause fails, which spares each of them an error path.
 type abort struct{ err error }
 
@@ -14,7 +16,7 @@ func abortOn(pause func() error) func() {
 	}
 }
 
-// attempt runs work unless *err is set, and sets *err if a pause ends it.
+// attempt runs work unless *err is set, and sets *err if a pause or a lost state ends it.
 func attempt(err *error, work func()) {
 	if *err != nil {
 		return
@@ -24,6 +26,8 @@ func attempt(err *error, work func()) {
 		case nil:
 		case abort:
 			*err = cause.err
+		case spill.Lost:
+			*err = cause.Err
 		default:
 			panic(cause)
 		}

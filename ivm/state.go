@@ -37,7 +37,9 @@ func (v *View) Save(w io.Writer) error {
 	to := saved.NewWriter(w)
 	to.Int(stateVersion)
 	to.Text(fingerprint(v.root))
-	v.graph.Save(to)
+	if attempt(&v.err, func() { v.graph.Save(to) }); v.err != nil {
+		return v.err
+	}
 	return to.Close()
 }
 

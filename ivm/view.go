@@ -70,7 +70,7 @@ func (v *View) Inputs() []Input { return inputsOf(v.graph) }
 // suspend. If it returns an error, the view does no more work and must be thrown away.
 func (v *View) SetPause(pause func() error) { v.graph.Pause = abortOn(pause) }
 
-// Err returns the error with which a pause broke the view, if one did.
+// Err returns the error with which a pause or a lost state broke the view, if one did.
 func (v *View) Err() error { return v.err }
 
 // Advance begins a refresh by moving now() on. That is optional, but spares a
@@ -88,7 +88,7 @@ func (v *View) NextChange() int64 { return v.graph.NextChange() }
 
 // Expire applies the view's retention, if it has one, between refreshes: rows before the cutoff
 // go without being reported as changes, and later input for them counts as late. The cutoff never moves back.
-func (v *View) Expire(cutoff int64) { v.graph.Expire(cutoff) }
+func (v *View) Expire(cutoff int64) { attempt(&v.err, func() { v.graph.Expire(cutoff) }) }
 
 // LateRows counts rows that were left out for coming after the stream's lateness or the view's retention.
 func (v *View) LateRows() int64 { return v.graph.Late }

@@ -47,6 +47,7 @@ type Config struct {
 		WhenFull       string
 	}
 	Memory struct {
+		State   int64
 		Query   int64
 		MaxKeys int
 	}

@@ -46,6 +46,7 @@ func keysOf(c *Config) []key {
 		{name: "store.max_size", initial: "1GiB", set: size(&c.Store.MaxSize, 1<<20, math.MaxInt64)},
 		{name: "store.when_full", initial: "drop_oldest", set: choice(&c.Store.WhenFull, "drop_oldest", "block")},
 		{name: "memory.max_keys", initial: "250000", set: count(&c.Memory.MaxKeys, math.MaxInt32)},
+		{name: "memory.state", initial: "32MiB", set: size(&c.Memory.State, 0, math.MaxInt64)},
 		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
 		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
 		{name: "maintenance.mode", initial: "deferred", set: choice(&c.Maintenance.Mode, "deferred", "eager", "recompute")},
@@ -73,7 +74,7 @@ func idleKeys() (keys []key) {
 			keys = append(keys, key{name: prefix + name, set: set, idle: true})
 		}
 	}
-	add(size(new(int64), 0, math.MaxInt64), "memory.", "state", "cache")
+	add(size(new(int64), 0, math.MaxInt64), "memory.", "cache")
 	add(listen, "http.", "listen")
 	return keys
 }

@@ -17,6 +17,7 @@ type Status struct {
 	Upstream Upstream                `json:"upstream"`
 	Store    Store                   `json:"store"`
 	Cache    Cache                   `json:"cache"`
+	Memory   Memory                  `json:"memory"`
 	// Fleet is nil unless the gateway has a parent or children.
 	Fleet *Fleet `json:"fleet,omitempty"`
 	// Constraints has an entry for each CREATE CONSTRAINT.
@@ -90,11 +91,23 @@ type TableStatus struct {
 	LastError string `json:"last_error"`
 }
 
+// Memory totals the views' operator state.
+type Memory struct {
+	StateBytes   int64 `json:"state_bytes"`
+	SpilledBytes int64 `json:"spilled_bytes"`
+	// StateBudget is memory.state, or less while memory is short.
+	StateBudget int64  `json:"state_budget"`
+	LastError   string `json:"last_error,omitempty"`
+}
+
 // ViewStatus says how far behind a view is, and why.
 type ViewStatus struct {
 	PendingRows int64 `json:"pending_rows"`
 	Refreshes   int64 `json:"refreshes"`
-	StateBytes  int64 `json:"state_bytes"`
+	// StateBytes are in memory, and SpilledBytes on disk.
+	StateBytes    int64 `json:"state_bytes"`
+	SpilledBytes  int64 `json:"spilled_bytes"`
+	DroppedStates int   `json:"dropped_states,omitempty"`
 	// WaitingFor is empty if the view is up to date.
 	WaitingFor  string     `json:"waiting_for"`
 	LastRefresh *time.Time `json:"last_refresh"`

@@ -105,6 +105,7 @@ func (c *Core) unbound(s *source) {
 
 // resetBounds follows every change of a view's contents.
 func (c *Core) resetBounds(v *view) {
+	c.noteState(v)
 	if v.family != nil {
 		v.family.renew(v)
 	}

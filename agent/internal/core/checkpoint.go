@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/newer"
@@ -38,7 +39,15 @@ func (c *Core) planCheckpoint() {
 }
 
 // checkpoint saves every view and table with its cut.
-func (c *Core) checkpoint(j *job) (err error) {
+func (c *Core) checkpoint(j *job) error {
+	err := c.writeCheckpoint(j)
+	for tries := len(c.views); tries > 0 && c.regainBroken(j, err); tries-- {
+		err = c.writeCheckpoint(j)
+	}
+	return err
+}
+
+func (c *Core) writeCheckpoint(j *job) (err error) {
 	defer func() {
 		for _, v := range c.views {
 			v.changed = v.changed || err != nil
@@ -73,10 +82,10 @@ func (c *Core) checkpoint(j *job) (err error) {
 func saveView(j *job, v *view, head uint64, to io.Writer) error {
 	defer lock(j, v)()
 	v.passIdleRecords(head)
-	header := row.AppendString(nil, v.savedAs())
+	header := row.AppendString(nil, v.savedNow())
 	header = binary.AppendUvarint(header, v.cut)
 	header = binary.AppendVarint(binary.AppendVarint(header, v.rowsAtCut), v.cutAt)
-	header = v.partitions.appendDirty(header)
+	header = appendPlaces(v.partitions.appendDirty(header), v.state)
 	v.changed = false
 	out := bufio.NewWriterSize(pausingWriter{j, to}, 64<<10)
 	if err := writeFrame(out, header); err != nil {
@@ -124,9 +133,11 @@ func (c *Core) restoreViews() (refusal error) {
 				return false
 			}
 			err := c.restoreView(v, bufio.NewReader(part))
-			if newer.Is(err) {
+			if err == nil {
+				c.spillAgain(v)
+			} else if newer.Is(err) {
 				refusal = fmt.Errorf("the checkpoint of view %s: %w", v.def.Name, err)
-			} else if err != nil && c.watchful() {
+			} else if c.watchful() {
 				c.log.Info("a view's checkpoint is not used", "view", v.def.Name, "cause", err)
 			}
 			return err == nil
@@ -142,7 +153,7 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 		return err
 	}
 	header := row.Reader{Rest: stored}
-	if header.Text() != v.savedAs() {
+	if strings.TrimSuffix(header.Text(), savedInPart) != v.savedAs() {
 		return errOtherPlan
 	}
 	saved, err := c.emptyContents(v.def)
@@ -158,6 +169,9 @@ func (c *Core) restoreView(v *view, from *bufio.Reader) error {
 		return errors.New("the times of some of its rows have been corrected")
 	}
 	if err := errors.Join(header.Err, saved.state.Load(from)); err != nil {
+		return err
+	}
+	if err := c.restorePlaces(v, saved.state, &header); err != nil {
 		return err
 	}
 	v.contents, v.partitions.dirty = saved, dirty

@@ -60,6 +60,9 @@ type Env struct {
 	Load func() powerpolicy.Load
 	// CPUTime reads the CPU time that the process has used. If it is nil, predicted times rest on counted work alone.
 	CPUTime func() time.Duration
+	// Pressure, if set, reads how the machine stands for memory. GiveBack, if set, returns freed memory to it.
+	Pressure func() Pressure
+	GiveBack func()
 	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.
 	Temporary bool
 	// Published, if set, gets each publication in place of the outbox.
@@ -105,6 +108,7 @@ type Core struct {
 	hooks    hooks
 	commits  commits
 	storage  storage
+	memory   memory
 	damage   damage
 	upstream upstream
 	outputs  outputs
@@ -127,7 +131,7 @@ func New(env Env, now clock.Time) (*Core, error) {
 		return nil, fmt.Errorf("open outgoing files: %w", err)
 	}
 	for _, open := range []func() error{
-		c.openSpace, c.openClock,
+		c.openSpace, c.openMemory, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.openSupply, c.orAfresh(c.openPower, "the power tier", tierKey),
 		c.openHooks, c.openEnergy,
@@ -183,6 +187,7 @@ func (c *Core) Settle() {
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)
 	}
+	c.planMemory()
 	c.planStorage()
 	c.planUpload()
 	if c.env.Role == Live {
@@ -206,6 +211,7 @@ func (c *Core) Stop() {
 
 // Close stops, and leaves the store fit for a quick start.
 func (c *Core) Close() error {
+	defer c.closeSpillFiles()
 	c.Stop()
 	if err := c.Commit(); err != nil || c.env.Role == Peek || c.env.Role == Scratch || c.abandoned || !c.stateChanged() {
 		return err

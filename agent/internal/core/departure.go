@@ -43,6 +43,9 @@ func (c *Core) departureOf(s *source) *departure {
 // a view that cannot be refreshed, which would otherwise fill the disk.
 func (c *Core) secure(j *job, s *source, through uint64, desperate bool) error {
 	views := slices.Clone(s.views)
+	if err := c.undrop(j, views); err != nil && (!desperate || j.err() != nil) {
+		return err
+	}
 	behind := func(v *view) bool { return v.cut < through && v.pendingRows() > 0 }
 	if slices.ContainsFunc(views, behind) {
 		err := c.refreshTogether(j, slices.DeleteFunc(slices.Clone(views), func(v *view) bool { return !behind(v) }))

@@ -77,7 +77,7 @@ func (c *Core) usedBytes() int64 {
 		p.baseBytes, p.baseAt = c.tables.Bytes(), c.stirs
 	}
 	_, spooled := c.spool.Pending()
-	return c.store.Bytes() + p.baseBytes + spooled
+	return c.store.Bytes() + p.baseBytes + spooled + c.memory.files.bytes
 }
 
 // ceiling is the most that usedBytes may reach, if a commit or a checkpoint is still to fit.

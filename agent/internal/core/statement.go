@@ -143,6 +143,7 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 			when = "WHEN " + describe(def.Refresh, def.Columns)
 		}
 		lines = append(lines, "refresh: "+when+c.watchers(v, ", and on "), fmt.Sprintf("now: %d rows pending, %d bytes of state", v.pendingRows()+v.heldRows(), v.state.StateBytes()))
+		lines = append(lines, c.explainStates(v)...)
 		if v.family != nil {
 			lines = append(lines, fmt.Sprintf("shared: one index routes rows to this view and %d like it", len(v.family.router.Members)-1))
 		}

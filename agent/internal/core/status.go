@@ -48,6 +48,7 @@ func (c *Core) Status() *report.Status {
 		status.Views[v.def.Name] = c.viewStatus(v)
 	}
 	c.addSpaceStatus(status)
+	c.addMemoryStatus(status)
 	return status
 }
 

@@ -46,6 +46,7 @@ type view struct {
 	service      service
 	times        timesOfDay
 	partitions   partitions
+	resting      resting
 	family       *family
 	announcer    *announcer
 	effort       effort

@@ -81,6 +81,9 @@ func (t *TopK) partition(changes []*Item, visit Visit) bool {
 	}
 	// Only as many untouched outsiders can move up as there are members that change.
 	leaders := t.Leaders(sample, t.Node.Limit+stored+1)
+	if leaders == nil {
+		return false // they are not in memory
+	}
 	count := int(min(t.Node.Limit, int64(len(leaders))))
 	if t.Context.Query && count > 0 && count < len(leaders) && tie(leaders[count-1], leaders[count], t.Node.Order) {
 		return false // a query may have broken the tie otherwise

@@ -79,6 +79,24 @@ func (r *Rows) Pending() []int32 { return r.pending }
 
 // Add adds weight to the change of row i of cols in a group, and returns its id.
 func (r *Rows) Add(g int32, cols []row.Vector, i int, weight int64) int32 {
+	id := r.find(g, cols, i)
+	r.slots[id].change += weight
+	r.markPending(id)
+	return id
+}
+
+// Restore adds to a row's committed weight, and leaves its change alone. Settle frees the row only if it is pending.
+func (r *Rows) Restore(g int32, cols []row.Vector, i int, weight int64) int32 {
+	id := r.find(g, cols, i)
+	change := r.slots[id].change
+	r.slots[id].change = weight
+	r.Commit(id)
+	r.slots[id].change = change
+	return id
+}
+
+// find adds the row if it is new.
+func (r *Rows) find(g int32, cols []row.Vector, i int) int32 {
 	hash := r.hash(g, cols, i)
 	e := r.probe(hash, g, cols, i)
 	id := e.id
@@ -88,8 +106,6 @@ func (r *Rows) Add(g int32, cols []row.Vector, i int, weight int64) int32 {
 			r.growTable()
 		}
 	}
-	r.slots[id].change += weight
-	r.markPending(id)
 	return id
 }
 

@@ -18,7 +18,7 @@ type timed interface {
 // Advance moves the time on. It never goes back.
 func (g *Graph) Advance(now int64) {
 	if now > g.now {
-		g.now = now
+		g.now, g.Settled = now, false
 		for _, t := range g.timed {
 			t.advance(now)
 		}

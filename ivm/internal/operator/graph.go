@@ -86,6 +86,9 @@ type Graph struct {
 	KeyLimit int
 	// Pause, if set, is called after every few thousand rows of work. It may suspend, or panic.
 	Pause func()
+	// States lists what can leave memory. Settled means that nothing has been pushed since the last flush.
+	States  []*State
+	Settled bool
 
 	mode     Mode
 	stateful []stateful // inputs first
@@ -96,8 +99,11 @@ type Graph struct {
 	worked int
 	// operators has those that package impact reads.
 	operators []builtNode
+	// asleep has the operators that have left memory whole.
+	asleep map[stateful]*State
 
-	// shared and step are used while building.
+	// These are used while building.
+	noted  int
 	shared map[plan.Node]*fanOut
 	step   *Step
 }
@@ -153,6 +159,7 @@ func (g *Graph) buildStep(node plan.Node, needs []bool, out Sink) (output, error
 	reader.Inputs = append(reader.Inputs, g.step)
 	defer func() { g.step = reader }()
 	defer g.note(node)
+	defer g.noteStates(node)
 	return g.buildOperator(node, needs, func(b *row.Batch) {
 		g.work(b.Len())
 		out(b)
@@ -197,6 +204,7 @@ func (g *Graph) buildOperator(node plan.Node, needs []bool, out Sink) (output, e
 
 // Push feeds a relation's change to each scan of it.
 func (g *Graph) Push(relation string, b *row.Batch) {
+	g.Settled = false
 	for _, input := range g.Inputs {
 		if strings.EqualFold(input.Relation, relation) {
 			g.Pushed += int64(b.Len())
@@ -208,16 +216,26 @@ func (g *Graph) Push(relation string, b *row.Batch) {
 // Flush brings the output up to date with what was pushed, and with the time.
 func (g *Graph) Flush(now int64) {
 	g.Advance(now)
+	g.Settled = false
 	for _, s := range g.stateful {
-		s.flush(g.now)
+		if g.sleeping(s) == nil {
+			s.flush(g.now)
+		}
 	}
 	g.fadeMeters()
+	for _, s := range g.States {
+		s.measure()
+	}
+	g.Settled = true
 }
 
 // Bytes estimates the memory that the state takes.
 func (g *Graph) Bytes() (total int64) {
 	for _, s := range g.stateful {
 		total += s.bytes()
+	}
+	for _, s := range g.States {
+		total += s.directoryBytes()
 	}
 	return total
 }
@@ -229,7 +247,7 @@ func (g *Graph) Save(to *saved.Writer) {
 		to.Int(*n)
 	}
 	for _, s := range g.stateful {
-		s.save(to)
+		g.saveOperator(s, to)
 	}
 }
 
@@ -242,6 +260,7 @@ func (g *Graph) Load(from *saved.Reader) {
 	for _, s := range g.stateful {
 		s.load(from)
 	}
+	g.Settled = true
 }
 
 // numbers lists the state that belongs to no one operator. A graph that ignores

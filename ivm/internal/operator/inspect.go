@@ -212,9 +212,13 @@ func (a Ahead) When(value row.Value, now int64) int64 {
 }
 
 // Leaders returns up to count of the first rows that a TopK node holds in the partition of a row.
-// Columns that the view does not need are NULL.
+// Columns that the view does not need are NULL. The list is nil only if the rows are not in memory.
 func (g *Graph) Leaders(node plan.Node, of []row.Value, count int64) (rows [][]row.Value) {
 	t, sample := g.operatorOf(node).(*topK), row.NewBatch(node.Schema())
+	if g.sleeping(t) != nil {
+		return nil
+	}
+	rows = [][]row.Value{}
 	sample.AppendRow(of, 1)
 	key, parts := t.codec.Encode(sample, 0)
 	start := t.rows.Start(key[:parts.Partition])

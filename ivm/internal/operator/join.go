@@ -126,6 +126,7 @@ func (j *join) pairs() bool { return j.kind != plan.SemiJoin && j.kind != plan.A
 func (j *join) alone(matched bool) bool { return matched == (j.kind == plan.SemiJoin) }
 
 func (j *join) push(side int, b *row.Batch) {
+	j.graph.wake(j)
 	s := j.sides[side]
 	if j.probes && side == leftSide {
 		j.pushProbes(b)
@@ -178,8 +179,10 @@ func (j *join) flush(int64) {
 		j.flushAsOf()
 	default:
 		// Δ(L ⋈ R) = L(old) ⋈ ΔR + ΔL ⋈ R(new), so a pair that arrives at once is counted once.
+		j.fetch()
 		j.applyChanges(rightSide)
 		j.applyChanges(leftSide)
+		j.putBack()
 	}
 	j.forget()
 	j.shrink()

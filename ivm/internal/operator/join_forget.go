@@ -137,6 +137,7 @@ func (j *join) outputFloor(side, stored int) *floor {
 		}
 	}
 	return &floor{arm: arm, value: func() int64 {
+		j.graph.wake(j)
 		if oldest, _ := s.horizon.queues[at].Least(); oldest != index.None {
 			return min(own.value(), s.rows.Cols[stored].Ints[oldest])
 		}

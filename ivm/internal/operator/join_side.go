@@ -29,6 +29,7 @@ type joinSide struct {
 	// matches is by row. It has the weight of the row's matches or, left of an ASOF join, the id of its match.
 	matches []int64
 	horizon *joinHorizon
+	resting *restingSide
 
 	// These describe the batch last evaluated.
 	cols, keyCols, shifted []row.Vector

@@ -27,6 +27,7 @@ func (j *join) savesMatches(s *joinSide) bool { return j.counts && s.tracked && 
 func (j *join) save(to *saved.Writer) {
 	var encoded []byte
 	for _, s := range j.sides {
+		s.resting.save(to)
 		for _, id := range j.sortedRows(s) {
 			encoded = keys.AppendSpelled(encoded[:0], s.rows.Cols, int(id))
 			to.Int(s.rows.Weight(id))
@@ -107,9 +108,12 @@ func (j *join) restore(s *joinSide, key string, cols []row.Vector, i int, weight
 // refresh whose rows were then forgotten. The removals that led to it pay for the move.
 func (j *join) shrink() {
 	l, r := j.sides[leftSide].rows, j.sides[rightSide].rows
-	if room := int(l.IDs()) + int(r.IDs()); room <= 8*row.BatchRows || l.Len()+r.Len() > room/4 {
-		return
+	if room := int(l.IDs()) + int(r.IDs()); room > 8*row.BatchRows && l.Len()+r.Len() <= room/4 {
+		j.rebuild()
 	}
+}
+
+func (j *join) rebuild() {
 	groups, old := j.groups, [2]joinSide{*j.sides[leftSide], *j.sides[rightSide]}
 	j.reset()
 	for side, s := range j.sides {

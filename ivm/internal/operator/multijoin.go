@@ -41,6 +41,7 @@ type multiPart struct {
 	indexes []partIndex
 	// lottery orders the probes for this part's changes.
 	lottery *eddy.Lottery
+	resting *restingPart
 
 	keyCols, cols []row.Vector
 }
@@ -172,15 +173,23 @@ func (j *multiJoin) push(part int, b *row.Batch) {
 			start.ids, start.weights = append(start.ids, j.add(p, weight)), append(start.weights, weight)
 		}
 	}
+	for i := 0; i < len(start.ids) && p.away(); i++ {
+		p.resting.record(p.resting.log, start.ids[i], start.weights[i])
+	}
 	p.lottery.Enter(len(start.ids))
 	j.extend(0, p.lottery)
 	for _, id := range start.ids {
-		if p.weights[id] == 0 && p.rows.Key(id) != "" {
-			for _, index := range p.indexes {
-				index.remove(id)
-			}
-			p.rows.Delete(id)
+		j.removeIfGone(p, id)
+	}
+	p.putBack()
+}
+
+func (j *multiJoin) removeIfGone(p *multiPart, id int32) {
+	if p.weights[id] == 0 && p.rows.Key(id) != "" {
+		for _, index := range p.indexes {
+			index.remove(id)
 		}
+		p.rows.Delete(id)
 	}
 }
 
@@ -197,16 +206,22 @@ func (j *multiJoin) flush(int64) {}
 
 func (j *multiJoin) bytes() (total int64) {
 	for _, p := range j.parts {
-		total += p.rows.Bytes() + 8*int64(cap(p.weights))
-		for _, index := range p.indexes {
-			total += index.bytes()
-		}
+		total += p.bytes()
+	}
+	return total
+}
+
+func (p *multiPart) bytes() int64 {
+	total := p.rows.Bytes() + 8*int64(cap(p.weights))
+	for _, index := range p.indexes {
+		total += index.bytes()
 	}
 	return total
 }
 
 func (j *multiJoin) save(to *saved.Writer) {
 	for _, p := range j.parts {
+		p.resting.save(to)
 		for _, id := range p.rows.Sorted() {
 			to.Int(p.weights[id])
 			to.Text(p.rows.Key(id))
@@ -221,7 +236,7 @@ func (j *multiJoin) load(from *saved.Reader) {
 			stored, ok := from.Text(), false
 			if j.values, ok = p.decode(stored, j.values); from.Require(ok, "bad row") {
 				j.key = append(j.key[:0], stored...)
-				j.add(p, weight)
+				j.removeIfGone(p, j.add(p, weight))
 			}
 		}
 	}

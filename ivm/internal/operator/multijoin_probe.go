@@ -60,6 +60,10 @@ func (j *multiJoin) extend(round int, lottery *eddy.Lottery) {
 func (j *multiJoin) probe(round, part int, lottery *eddy.Lottery) (made int) {
 	r, next, p := &j.rounds[round], &j.rounds[round+1], j.parts[part]
 	index := j.planProbe(r, p)
+	if p.away() {
+		p.resting.fetch(r, index)
+		defer p.putBack()
+	}
 	next.joined, next.ids, next.weights = append(append(next.joined[:0], r.joined...), part), next.ids[:0], next.weights[:0]
 	for i, weight := range r.weights {
 		ids := r.ids[i*len(r.joined):][:len(r.joined)]

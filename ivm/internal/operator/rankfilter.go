@@ -70,7 +70,10 @@ func (g *Graph) buildRankFilter(n *rewrite.RankFilter, needs []bool, out Sink) (
 	n.PeerValue.MarkColumns(reads[1])
 	built := output{appendOnly: g.mode == Once}
 	for i, push := range []Sink{r.pushRows, r.pushPeers, r.pushLimit} {
-		below, err := g.build(n.Inputs()[i], reads[i], push)
+		below, err := g.build(n.Inputs()[i], reads[i], func(b *row.Batch) {
+			g.wake(r)
+			push(b)
+		})
 		if err != nil {
 			return output{}, err
 		}

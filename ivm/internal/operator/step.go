@@ -35,6 +35,9 @@ type Step struct {
 	// State says what it keeps between refreshes, or is empty.
 	State string
 	Cost  Cost
+	// Relation is what a scan reads. Timed means that time alone can change the output.
+	Relation string
+	Timed    bool
 	// Grows says why that state grows without limit and what would bound it, or is empty.
 	Grows string
 	// Inputs are filled in by Graph.build. A shared step appears under each of its readers.

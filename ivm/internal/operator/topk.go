@@ -91,6 +91,7 @@ func (t *topK) explain(step *Step, n *plan.TopK, bounded bool) {
 }
 
 func (t *topK) push(b *row.Batch) {
+	t.graph.wake(t)
 	for i, weight := range b.Weights {
 		key, parts := t.codec.Encode(b, i)
 		if t.floor != nil {

@@ -146,6 +146,7 @@ func (t *viewTree) retain(column int, step *Step) bool {
 }
 
 func (t *viewTree) expire(e *expiry) {
+	t.recallMaps()
 	if t.limit != nil {
 		t.limit.known = nil
 	}
@@ -180,6 +181,7 @@ func (t *viewTree) flush(int64) {
 	for _, leaf := range t.leaves {
 		leaf.flush()
 	}
+	t.putBack()
 	t.root.flush()
 }
 
@@ -192,7 +194,7 @@ func (t *viewTree) bytes() (total int64) {
 
 func (t *viewTree) save(to *saved.Writer) {
 	for _, m := range t.maps {
-		m.save(to)
+		m.saveAnywhere(to)
 	}
 }
 

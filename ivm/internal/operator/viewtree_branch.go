@@ -40,10 +40,12 @@ func (b *treeBranch) change(side int, change []ring.Number) {
 	own := b.sides[side]
 	b.on = b.tree.appendValues(b.on[:0], b.On)
 	pads := b.padding != nil && side == 1
+	if b.sides[1-side].fetch(b.on); pads {
+		own.fetch(b.on)
+	}
 	wasMatched := pads && own.first(b.on) != endOfChain
-	id, _ := own.entry()
-	if own.payloads.Add(&b.tree.calculator, id, change); own.payloads.Empty(id) {
-		own.drop(id)
+	if !own.away() || own.resting.take(b.on, change) {
+		own.add(change)
 	}
 	if !b.meet(side, change) && b.padding != nil && side == 0 {
 		b.pad()

@@ -23,6 +23,7 @@ type payloadMap struct {
 	extremeOf []int
 	touched   []bool
 	key       []byte
+	resting   *restingMap
 }
 
 func (t *viewTree) newMap(variables []int, width int) *payloadMap {
@@ -53,6 +54,14 @@ func (m *payloadMap) entry() (id int32, added bool) {
 		m.index.insert(id, m.key)
 	}
 	return id, added
+}
+
+// add changes the entry for the variables' current values.
+func (m *payloadMap) add(change []ring.Number) {
+	id, _ := m.entry()
+	if m.payloads.Add(&m.tree.calculator, id, change); m.payloads.Empty(id) {
+		m.drop(id)
+	}
 }
 
 func (m *payloadMap) drop(id int32) {

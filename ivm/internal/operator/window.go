@@ -13,6 +13,7 @@ import (
 
 // over joins a window.Window to the graph.
 type over struct {
+	graph   *Graph
 	window  *window.Window
 	closing *closing
 	// floor is that of the first ORDER BY column, if old rows are forgotten.
@@ -21,7 +22,7 @@ type over struct {
 }
 
 func (g *Graph) buildWindow(n *plan.Window, needs []bool, out Sink) (output, error) {
-	o, width := &over{out: newPartialRows(n.Schema(), needs, out)}, len(n.Input.Schema())
+	o, width := &over{graph: g, out: newPartialRows(n.Schema(), needs, out)}, len(n.Input.Schema())
 	input, reads, calls := windowArguments(n, withSortColumns(needs[:width], n.Partition, n.Order))
 	var push Sink
 	below, err := g.build(input, reads, func(b *row.Batch) { push(b) })
@@ -55,7 +56,7 @@ func (g *Graph) buildWindow(n *plan.Window, needs []bool, out Sink) (output, err
 		return c.Frame.Unit != plan.RangeFrame || c.Frame.Start.Kind == plan.UnboundedPreceding
 	}
 	ends := o.closing != nil || o.floor != nil && !slices.ContainsFunc(n.Calls, outlastsTime)
-	push = g.limitPartitions(input.Schema(), partition, below, ends, o.window.Push)
+	push = g.limitPartitions(input.Schema(), partition, below, ends, o.push)
 	o.explain(g.step, n, below)
 	return built, nil
 }
@@ -136,6 +137,11 @@ func (o *over) explain(step *Step, n *plan.Window, below output) {
 	case partitionsByTime(input, n.Partition, below):
 		step.Grows = "it keeps rows for every time that it is partitioned by; " + partitionRemedy
 	}
+}
+
+func (o *over) push(b *row.Batch) {
+	o.graph.wake(o)
+	o.window.Push(b)
 }
 
 func (o *over) flush(int64) {

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	headerBytes = 8
-	frameBytes  = 32 << 10
+	headerBytes   = 8
+	frameBytes    = 32 << 10
+	leastCutBytes = 1 << 10
 )
 
 // ErrDamaged means that the bytes are not what a Writer wrote.
@@ -30,6 +31,7 @@ type Writer struct {
 	to    io.Writer
 	frame []byte
 	err   error
+	cuts  bool
 }
 
 // NewWriter starts a stream, which Close ends.
@@ -61,6 +63,22 @@ func (w *Writer) Text(s string) {
 		w.flush()
 	}
 	w.frame = append(w.frame, s...)
+	if w.cuts && len(w.frame) > leastCutBytes && checksum(w.frame[len(w.frame)-64:])%64 == 0 {
+		w.flush()
+	}
+}
+
+// CutByContents ends frames where their last bytes say, so that streams which differ in a few places share most frames.
+func (w *Writer) CutByContents() { w.cuts = true }
+
+// Frame writes a whole frame of another stream.
+func (w *Writer) Frame(frame []byte) {
+	if len(w.frame) > headerBytes {
+		w.flush()
+	}
+	if w.err == nil {
+		_, w.err = w.to.Write(frame)
+	}
 }
 
 // Close ends the stream and returns the first error.
