@@ -3,6 +3,7 @@ package ivm
 import (
 	"bytes"
 	"cmp"
+	"errors"
 
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
@@ -43,6 +44,9 @@ func (v *View) TakeWork() (pushed, work int64) {
 
 // Fork returns a copy of a view that is at rest, and the bytes that it took to make. It calls pause now and then.
 func (v *View) Fork(pause func()) (fork *View, size int, err error) {
+	if !v.InMemory() {
+		return nil, 0, errors.New("some of the view's state is not in memory")
+	}
 	image := pausingBuffer{pause: pause}
 	to := saved.NewWriter(&image)
 	attempt(&v.err, func() { v.graph.Save(to) })

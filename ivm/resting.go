@@ -1,6 +1,8 @@
 package ivm
 
 import (
+	"slices"
+
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
 	"github.com/crocoedge/crocoedge/ivm/internal/spill"
@@ -33,6 +35,11 @@ var ErrStateLost = spill.ErrLost
 // States lists those that can leave memory, in an order that depends only on the plan.
 // Save writes a dropped one as empty, so the caller must drop it again after Load.
 func (v *View) States() []*State { return v.graph.States }
+
+// InMemory reports whether every state is kept.
+func (v *View) InMemory() bool {
+	return !slices.ContainsFunc(v.graph.States, func(s *State) bool { return s.Place() != Kept })
+}
 
 // RootStep returns the operator that gives the view's rows.
 func (v *View) RootStep() *Step { return v.graph.Root }

@@ -173,5 +173,3 @@ func (c *Core) powerToSpare() bool {
 	watts := c.power.reading.BatteryWatts
 	return c.power.tier == powerpolicy.Full && watts != nil && *watts > 0
 }
-
-func (c *Core) roomForCopy(v *view) bool { return v.state.StateBytes() <= c.env.Config.Memory.Query }

@@ -31,8 +31,8 @@ type memory struct {
 	// placeAbove is the size that calls for new placements.
 	placeAbove          int64
 	placeAt, pressureAt time.Duration
-	// away is set once any state has left memory.
-	away bool
+	// away is set once any state has left memory, and review when it is time to see whether some can return.
+	away, review bool
 	// freed is what has not been given back to the system yet.
 	freed   int64
 	files   spillFiles
@@ -81,7 +81,7 @@ func (c *Core) planMemory() {
 	}
 	c.followPressure()
 	var moves []move
-	refreshed := len(m.stirred) > 0
+	m.review = m.review || m.away && len(m.stirred) > 0 && c.now.Mono >= m.placeAt
 	m.stirred = slices.DeleteFunc(m.stirred, func(v *view) bool {
 		if v.locked || v.planned {
 			return false
@@ -98,8 +98,8 @@ func (c *Core) planMemory() {
 	retries := m.failure.count > 0 && c.mayRetry(&m.failure)
 	if moves != nil {
 		c.startMoves(moves, false)
-	} else if m.held > m.placeAbove || retries || refreshed && m.away && c.now.Mono >= m.placeAt {
-		m.placeAt = c.now.Mono + placeEvery
+	} else if m.held > m.placeAbove || retries || m.review {
+		m.placeAt, m.review = c.now.Mono+placeEvery, false
 		c.startMoves(c.placeStates(m.failure.count == 0 || retries), true)
 	}
 }
@@ -184,6 +184,9 @@ func (c *Core) moveState(j *job, next move) error {
 		c.weigh(v)
 		c.memory.freed += max(0, before-v.resting.bytes)
 	}()
+	if v.pacing != nil {
+		v.pacing.ahead = nil
+	}
 	if next.to == ivm.Dropped {
 		if c.mayDrop(v) {
 			s.Drop()
@@ -198,6 +201,17 @@ func (c *Core) moveState(j *job, next move) error {
 		return nil
 	}
 	return err
+}
+
+// roomForCopy reports whether the budget also holds a copy of a view, to run ahead on.
+func (c *Core) roomForCopy(v *view) bool {
+	needed := c.memory.held + v.state.StateBytes()
+	for _, other := range c.paces.views {
+		if other.isAhead() {
+			needed += other.pacing.ahead.state.StateBytes()
+		}
+	}
+	return needed <= c.memory.budget && v.state.InMemory()
 }
 
 func (c *Core) addMemoryStatus(status *report.Status) {

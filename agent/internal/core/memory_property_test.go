@@ -8,7 +8,7 @@ import (
 	"github.com/crocoedge/crocoedge/agent/internal/sqlgen"
 )
 
-// Whatever the budget, the forecasts, the power and the restarts, a refreshed view is its SELECT, and stale bounds hold.
+// Whatever the budget, the forecasts, the paces, the power and the restarts, a refreshed view is its SELECT, and stale bounds hold.
 func TestAnyPlacementOfStateGivesTheSameView(t *testing.T) {
 	var away [3]int
 	first, end := seeds(40)
@@ -16,10 +16,13 @@ func TestAnyPlacementOfStateGivesTheSameView(t *testing.T) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			p, random := &played{Case: sqlgen.Generate(seed)}, rand.New(rand.NewPCG(seed, 6))
 			g := &gateway{t: t, dir: t.TempDir(), schema: p.Schema(), wall: sqlgen.Start.UnixMicro(), percent: 100}
-			g.settings = []string{"gateway=gw", "memory.state=" + []string{"0", "2KiB", "8KiB", "32MiB"}[seed%4]}
+			g.settings = []string{"gateway=gw", "memory.state=" + []string{"0", "2KiB", "8KiB", "32MiB"}[seed%4], "maintenance.pace=2"}
 			g.start()
 			defer g.kill()
 			for at := range p.Steps {
+				if seed%5 < 3 {
+					g.Core.PaceAtRandom(random)
+				}
 				if g.Core.MoveEvenSmallStates(); seed%3 > 0 && random.IntN(3) == 0 {
 					g.Core.MisplaceStates(random)
 					g.settle()

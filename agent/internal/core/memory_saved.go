@@ -3,7 +3,6 @@ package core
 import (
 	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm"
@@ -28,7 +27,7 @@ func (v *view) savedNow() string {
 
 // appendPlaces ends a checkpoint's header.
 func appendPlaces(header []byte, state *ivm.View) []byte {
-	if !slices.ContainsFunc(state.States(), func(s *ivm.State) bool { return s.Place() != ivm.Kept }) {
+	if state.InMemory() {
 		return header
 	}
 	for _, s := range state.States() {
