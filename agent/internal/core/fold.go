@@ -26,6 +26,9 @@ type folding struct {
 	// joined says that it takes the rows now being read, and rowsBefore how many were read before it did.
 	joined     bool
 	rowsBefore int64
+	// was and wasAt are its contents and its now() before the current step.
+	was   contents
+	wasAt int64
 }
 
 // sharedReader reads a source for several views at once.
@@ -75,6 +78,7 @@ func (c *Core) foldTogether(j *job, party []*folding, target contents) {
 func (c *Core) step(j *job, members []*folding, end uint64, now int64) {
 	var sources []*source
 	for _, f := range members {
+		f.was, f.wasAt = *f.into, f.into.state.Now()
 		f.try(func() { f.into.state.Advance(now) })
 		for _, input := range f.view.inputs {
 			if !slices.Contains(sources, input.source) {
@@ -91,7 +95,10 @@ func (c *Core) step(j *job, members []*folding, end uint64, now int64) {
 		}
 	}
 	for i, f := range members {
-		if f.try(func() { f.into.state.Commit(now, f.view.watcher()) }); f.err == nil {
+		if f.commit(now); errors.Is(f.err, ivm.ErrStateLost) {
+			c.stepAgain(j, f, end, now)
+		}
+		if f.err == nil {
 			f.into.cut = end
 		} else {
 			c.fallBack(f.view, f.into)
@@ -102,6 +109,8 @@ func (c *Core) step(j *job, members []*folding, end uint64, now int64) {
 		}
 	}
 }
+
+func (f *folding) commit(now int64) { f.try(func() { f.into.state.Commit(now, f.view.watcher()) }) }
 
 func (f *folding) failed() bool { return f.err != nil }
 

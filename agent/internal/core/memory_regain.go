@@ -98,16 +98,17 @@ func (c *Core) rebuildState(j *job, v *view, was contents, now int64) error {
 	return nil
 }
 
-// regaining runs a step of a refresh, and again if it needed a state that was dropped or damaged.
-func (c *Core) regaining(j *job, v *view, into *contents, step func() error) error {
-	was, now := *into, into.state.Now()
-	err := step()
-	if !errors.Is(err, ivm.ErrStateLost) {
-		return err
+// stepAgain repeats a member's step that needed a state which was dropped or damaged.
+func (c *Core) stepAgain(j *job, f *folding, end uint64, now int64) {
+	if f.err = protect(func() error { return c.rebuildState(j, f.view, f.was, f.wasAt) }); f.err != nil {
+		return
 	}
-	if err := c.rebuildState(j, v, was, now); err != nil {
-		return err
+	*f.into = f.was
+	f.try(func() { f.into.state.Advance(now) })
+	for _, input := range f.view.inputs {
+		if f.err == nil {
+			f.readAlone(j, input.source, end)
+		}
 	}
-	*into = was
-	return step()
+	f.commit(now)
 }
