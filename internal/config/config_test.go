@@ -159,7 +159,6 @@ func TestWarnings(t *testing.T) {
 	}})
 	same(t, strings.Join(c.Warnings, "\n"), `c.toml:1:1: memory.cache has no effect yet
 c.toml:2:1: memory.state has no effect yet
-c.toml:3:1: hooks.tier has no effect yet
 unknown variable "CROCOEDGE_MQTT_BROKR" is ignored; did you mean "CROCOEDGE_MQTT_BROKER"?`)
 }
 
