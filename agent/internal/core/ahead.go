@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -169,7 +170,9 @@ func (c *Core) foldPaced(j *job, v *view, cut uint64, cutAt int64) error {
 	return c.fold(j, v, &v.contents, contents{cut: cut, cutAt: cutAt})
 }
 
+// powerToSpare needs power that is coming in now. On mains, or on a battery alone, early work costs more and gains nothing.
 func (c *Core) powerToSpare() bool {
-	watts := c.power.reading.BatteryWatts
-	return c.power.tier == powerpolicy.Full && watts != nil && *watts > 0
+	r := &c.power.reading
+	watts := cmp.Or(r.BatteryWatts, r.PanelWatts)
+	return watts != nil && *watts > 0 && c.Allows(powerpolicy.Optional)
 }

@@ -3,6 +3,7 @@ package core_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql"
+	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
 const aboveMean = `SELECT count(*) AS n, max(ts) AS last FROM readings WHERE temp > (SELECT avg(temp) FROM readings)`
@@ -94,5 +96,22 @@ func TestSpellingsOfLatency(t *testing.T) {
 		} else if !strings.Contains(err.Error(), wanted) || wanted[0] <= '9' {
 			t.Errorf("%q: %v", text, err)
 		}
+	}
+}
+
+func TestPowerToSpareRunsALargeViewAhead(t *testing.T) {
+	for _, c := range []struct {
+		percent, watts float64
+		ahead          bool
+	}{{90, 2, true}, {90, -1, false}, {50, 2, false}} {
+		b := newBoard(t, readings+`CREATE MATERIALIZED VIEW v AS SELECT sum(temp) AS total FROM readings REFRESH WHEN INTERVAL '1 hour';`, noon, true)
+		b.Core.SetPower(powerpolicy.Reading{Percent: &c.percent, BatteryWatts: &c.watts}, nil)
+		for minute := range 12 {
+			b.send("x", b.block(uint64(minute), slices.Repeat([]float64{2}, 1000)...))
+			b.wait(time.Minute)
+		}
+		want(t, fmt.Sprint("ahead at ", c), b.pace() != nil && b.pace().EarlyRuns > 0, c.ahead)
+		want(t, "pending", b.status().Views["v"].PendingRows, 12000)
+		want(t, "the total", b.rows("SELECT * FROM v"), b.rows("SELECT sum(temp) FROM readings"))
 	}
 }
