@@ -195,7 +195,7 @@ func TestLoadNamesWhatDoesNotFit(t *testing.T) {
 	newer := saved(t, v)
 	newer[8] = 4
 	for want, state := range map[string][]byte{
-		"version 2":     resealed(newer),
+		"format 2":      resealed(newer),
 		"another query": saved(t, newView(t, bind(t, "SELECT max(x) FROM s").Root)),
 	} {
 		if err := v.Load(bytes.NewReader(state)); err == nil || !strings.Contains(err.Error(), want) {

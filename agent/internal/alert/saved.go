@@ -43,6 +43,11 @@ func (k *key) append(to []byte, now Moment) []byte {
 			}
 		}
 	}
+	for _, l := range k.lanes {
+		for _, w := range l.waits {
+			to = appendFlag(to, w.byArrival)
+		}
+	}
 	return to
 }
 
@@ -123,6 +128,11 @@ func readKey(r *row.Reader, silent bool, now Moment) (values []row.Value, lanes 
 		}
 		lanes = append(lanes, l)
 	}
+	for _, l := range lanes {
+		for i := range l.waits {
+			l.waits[i].byArrival = len(r.Rest) > 0 && r.Byte() != 0 // Store format 1 ends before these.
+		}
+	}
 	return values, lanes
 }
 
@@ -137,6 +147,5 @@ func (w *savedWait) readHold(r *row.Reader, now Moment) {
 	w.length = bounded(r.Varint() - w.since)
 	away, left := bounded(now.Wall-r.Varint()), time.Duration(r.Varint())
 	w.began, w.notBefore = now.Mono-min(w.length-left+away, bounded(longestHold)), now.Mono+restartGrace
-	w.byArrival = true // That is not stored, and if it is wrong, the timer decides.
 	w.evidenceNames, w.evidence = r.Text(), r.Values()
 }

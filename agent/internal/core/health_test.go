@@ -56,7 +56,7 @@ func TestAnIdleAgentRecordsNoHealth(t *testing.T) {
 	b.wait(3 * time.Hour)
 	want(t, "files", len(b.upstreamFiles("_health")), 1)
 	b.charge(90)
-	want(t, "wakes in a week, one a day for retention", b.wait(7*aDay), 7)
+	want(t, "wakes in a week", b.wait(7*aDay), 0)
 	want(t, "rows", b.rows("SELECT reason FROM _health"), "start; upload")
 
 	b = newBoard(t, readings, noon, true, "health.interval=1h")
