@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
@@ -127,17 +129,39 @@ func (s *setup) visit(role core.Role, o deltastore.Options, givePower func(*core
 func (c *Client) Close() error { return c.close() }
 
 // Query runs the statements of a script one by one, and yields the outcome of
-// each: a result, which is nil
-// unless it is a SELECT or EXPLAIN, or an error. Errors call the script by the given name.
+// each: an error, or a result, which is nil unless it is a SELECT or EXPLAIN. An INTERMITTENT
+// statement yields results until it terminates, the loop is left or ctx ends. Errors call the script by the given name.
 func (c *Client) Query(ctx context.Context, name, script string, freshness Freshness) iter.Seq2[*Result, error] {
 	return func(yield func(*Result, error) bool) {
 		for _, statement := range sql.Split(sql.Source{Name: name, Text: script}) {
+			if sql.IsIntermittent(statement) {
+				if !c.stand(ctx, core.Watch{Statement: statement, Freshness: core.Freshness(freshness)}, yield) {
+					return
+				}
+				continue
+			}
 			answer, err := c.service.Query(ctx, statement, core.Freshness(freshness))
 			if !yield(newResult(answer, time.Now().UnixMicro()), err) || ctx.Err() != nil {
 				return
 			}
 		}
 	}
+}
+
+// stand yields the results of a standing query, and reports whether the script should go on.
+func (c *Client) stand(ctx context.Context, w core.Watch, yield func(*Result, error) bool) bool {
+	standing, stop := context.WithCancel(ctx)
+	defer stop()
+	next, err := c.service.Stand(standing, w)
+	for number := 1; err == nil; number++ {
+		var answer *report.Result
+		if answer, err = next(); err == nil && !yield(&Result{answer: answer, now: time.Now().UnixMicro(), number: number}, nil) {
+			return false
+		} else if number > 1 && ctx.Err() != nil {
+			return false // That is the usual way to end one.
+		}
+	}
+	return errors.Is(err, io.EOF) || yield(nil, err) && ctx.Err() == nil
 }
 
 // Status describes the agent.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
@@ -14,6 +15,7 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/capture"
 	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
@@ -25,8 +27,10 @@ type Capture struct {
 	Name  string
 	// Published, if set, receives what would have been published, as a capture.
 	Published io.Writer
-	// Query, if set, is a script to run at the end.
+	// Query, if set, is a script to run at the end. An INTERMITTENT statement in it stands from the start, on the capture's clock.
 	Query string
+	// Each, if set, takes each result as it is made, in place of Replayed.Results.
+	Each func(*Result) error
 	// Progress, if set, is told now and then how many messages have been read.
 	Progress func(messages int64)
 }
@@ -93,13 +97,17 @@ func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err 
 
 func (s *setup) runReplay(ctx context.Context, driver *replay.Driver, feed *replay.Feed, in Capture, outcome *Replayed) error {
 	statements := sql.Split(sql.Source{Name: "--query", Text: in.Query})
+	take := in.Each
+	if take == nil {
+		take = func(r *Result) error { outcome.Results = append(outcome.Results, r); return nil }
+	}
 	for _, statement := range statements {
 		// A typing error should not cost a whole replay.
 		if _, err := sql.Prepare(s.catalog, statement, driver.Now().Wall); err != nil {
 			return err
 		}
 	}
-	if err := driver.Play(ctx, feed, in.Progress); err != nil {
+	if err := play(ctx, driver, feed, in.Progress, statements, take); err != nil {
 		return err
 	}
 	if s.config.Upstream.URL != "" {
@@ -109,16 +117,46 @@ func (s *setup) runReplay(ctx context.Context, driver *replay.Driver, feed *repl
 			return fmt.Errorf("sync: %w", err)
 		}
 	}
-	for _, statement := range statements {
+	for _, statement := range slices.DeleteFunc(statements, sql.IsIntermittent) {
 		answer, err := driver.Query(ctx, statement, core.ByTier)
+		if err == nil && answer != nil {
+			err = take(newResult(answer, driver.Now().Wall))
+		}
 		if err != nil {
 			return err
 		}
-		if answer != nil {
-			outcome.Results = append(outcome.Results, newResult(answer, driver.Now().Wall))
-		}
 	}
 	return driver.Core.Commit()
+}
+
+// play feeds the capture while the INTERMITTENT statements stand, and ends those with it.
+func play(ctx context.Context, driver *replay.Driver, feed *replay.Feed, progress func(int64), statements []sql.Statement, take func(*Result) error) error {
+	var followers []*replay.Follower
+	for _, statement := range statements {
+		if !sql.IsIntermittent(statement) {
+			continue
+		}
+		number := 0
+		follower, err := driver.Follow(statement, func(answer *report.Result) error {
+			number++
+			return take(&Result{answer: answer, now: driver.Now().Wall, number: number})
+		})
+		if err != nil {
+			return err
+		}
+		followers = append(followers, follower)
+	}
+	if err := driver.Play(ctx, feed, progress); err != nil || followers == nil {
+		return err
+	}
+	for _, follower := range followers {
+		follower.Finish()
+	}
+	err := driver.Finish(ctx)
+	for _, follower := range followers {
+		err = errors.Join(err, follower.Err)
+	}
+	return err
 }
 
 // publications writes a replay's alerts as a capture, and keeps the first error for the end.

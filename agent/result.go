@@ -20,6 +20,8 @@ type Result struct {
 	answer *report.Result
 	// now is the time against which the answer's age is shown.
 	now int64
+	// number counts the results of a standing query from 1, and is otherwise 0.
+	number int
 }
 
 func newResult(answer *report.Result, now int64) *Result {
@@ -55,10 +57,14 @@ func (r *Result) Exact() bool { return r.answer.Exact }
 func (r *Result) Warnings() []string { return r.answer.Warnings }
 
 // Print writes the result, with its age and bounds, as "table", "json" or "csv".
+// Of the results of an INTERMITTENT statement, only the first has a CSV header.
 func (r *Result) Print(w io.Writer, format string) error {
 	parsed, err := report.ParseFormat(format)
 	if err != nil {
 		return err
+	}
+	if r.number > 0 {
+		return r.answer.PrintInSeries(w, parsed, r.now, r.number == 1)
 	}
 	return r.answer.Print(w, parsed, r.now)
 }

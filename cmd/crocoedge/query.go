@@ -25,6 +25,7 @@ func newQueryCommand() *cobra.Command {
 or opens the store if none runs. Views are refreshed first unless the power tier is low or critical.`,
 		Example: `  crocoedge query --data ./data "SELECT * FROM hourly ORDER BY hour DESC LIMIT 10"
   crocoedge query --data ./data --stale --format json < report.sql
+  crocoedge query --data ./data "INTERMITTENT CHANGES SELECT room, max(temp) FROM readings GROUP BY room INTERVAL '5 seconds'"
   crocoedge query --scratch < experiment.sql`,
 		Args: cobra.MaximumNArgs(1),
 	}

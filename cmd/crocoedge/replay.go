@@ -32,7 +32,7 @@ Without --data the store is temporary. This machine's battery is ignored unless 
 	f := replayFlags{format: formatFlag(cmd, "table")}
 	cmd.Flags().StringVar(&f.input, "input", "", "the capture `FILE`, or - for standard input")
 	cmd.Flags().StringVar(&f.published, "published", "", "write what would have been published to `FILE`, as a capture")
-	cmd.Flags().StringVar(&f.query, "query", "", "print the result of this `SQL` at the end")
+	cmd.Flags().StringVar(&f.query, "query", "", "print the result of this `SQL` at the end, or those of an INTERMITTENT on the way")
 	cmd.Flags().StringVar(&f.status, "status", "", "write the final status to `FILE`, as JSON")
 	_ = cmd.MarkFlagRequired("input") // It fails only for a flag that does not exist.
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error { return f.run(cmd, options()) })
@@ -55,6 +55,7 @@ func (f *replayFlags) run(cmd *cobra.Command, o agent.Options) (err error) {
 	progress := newProgress(cmd.ErrOrStderr(), in)
 	o.Log = progress
 	capture := agent.Capture{Input: progress, Name: name, Query: f.query, Progress: progress.show}
+	capture.Each = func(result *agent.Result) error { return printResult(cmd, result, f.format) }
 	if f.published != "" {
 		out, failure := create(cmd, f.published)
 		if failure != nil {
@@ -72,11 +73,6 @@ func (f *replayFlags) run(cmd *cobra.Command, o agent.Options) (err error) {
 }
 
 func (f *replayFlags) report(cmd *cobra.Command, outcome *agent.Replayed) error {
-	for _, result := range outcome.Results {
-		if err := printResult(cmd, result, f.format); err != nil {
-			return err
-		}
-	}
 	if f.status == "" {
 		return nil
 	}

@@ -36,7 +36,7 @@ func budget(to *Budget) setter {
 			return nil
 		}
 		amount, period, _ := strings.Cut(strings.Replace(word, " per ", "/", 1), "/")
-		bytes, err := parseSize(strings.TrimSpace(amount))
+		bytes, err := ParseSize(strings.TrimSpace(amount))
 		switch period = strings.TrimSpace(period); strings.TrimLeft(strings.TrimPrefix(period, "1"), " ") {
 		case "month", "mo":
 			to.Period.months = 1

@@ -172,7 +172,7 @@ func TestUnits(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]int64{"1024": 1024, "1MB": 1e6, "1.5 mib": 3 << 19, "8GiB": 8 << 30, "MB": -1, "1XB": -1, "1,5MB": -1, "9999999TiB": -1} {
-		if got, err := parseSize(text); (err != nil) != (want < 0) || err == nil && got != want {
+		if got, err := ParseSize(text); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}

@@ -60,7 +60,8 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 }
 
-func parseSize(text string) (int64, error) {
+// ParseSize reads a number of bytes, such as 8MiB.
+func ParseSize(text string) (int64, error) {
 	number, name, rest := cutQuantity(text)
 	unit, known := sizeUnits[name]
 	n, err := scale(number, unit)

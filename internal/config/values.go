@@ -194,7 +194,7 @@ func keepAlive(to *time.Duration) setter {
 
 func size(to *int64, least, most int64) setter {
 	return func(s setting) *Error {
-		n, err := parseSize(s.word())
+		n, err := ParseSize(s.word())
 		switch {
 		case err != nil:
 			return s.fault(`write it like "64KiB", "1MB" or 1024`, "%.40q is not a size: %v", s.word(), err)

@@ -23,7 +23,7 @@ func (r *Result) Print(w io.Writer, f Format, now int64) error {
 	case JSON:
 		r.printJSON(out)
 	case CSV:
-		r.printCSV(out)
+		r.printCSV(out, true)
 	default:
 		return unknownFormat(f)
 	}
@@ -130,12 +130,14 @@ func (r *Result) boundKeys() []string {
 	return keys
 }
 
-func (r *Result) printCSV(out *bufio.Writer) {
+func (r *Result) printCSV(out *bufio.Writer, header bool) {
 	var b []byte
 	for c, column := range r.Columns {
 		b = appendCSV(comma(b, c), column.Name)
 	}
-	_, _ = out.Write(append(b, '\n'))
+	if header {
+		_, _ = out.Write(append(b, '\n'))
+	}
 	for _, values := range r.rows() {
 		b = b[:0]
 		for c, v := range values {

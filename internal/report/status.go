@@ -22,6 +22,8 @@ type Status struct {
 	Fleet *Fleet `json:"fleet,omitempty"`
 	// Constraints has an entry for each CREATE CONSTRAINT.
 	Constraints map[string]ConstraintStatus `json:"constraints"`
+	// Standing lists the standing queries that are open.
+	Standing []Standing `json:"standing,omitempty"`
 	// Rejects holds the latest refused messages, oldest first.
 	Rejects []Reject `json:"rejects"`
 }

@@ -83,7 +83,9 @@ func (c *Core) noteLack(v *view) {
 	for _, day := range slices.Sorted(maps.Keys(found.spared)) {
 		stored = binary.AppendVarint(stored, day)
 	}
-	c.store.Set(keyOf(lacksPrefix, v.def.Name), stored)
+	if !v.transient {
+		c.store.Set(keyOf(lacksPrefix, v.def.Name), stored)
+	}
 	c.storage.lacks[v] = found
 	v.spare(found)
 	if c.watchful() {

@@ -95,7 +95,7 @@ func (c *Core) annotateByCopies(j *job, seen snapshot, inputs []ivm.Input, views
 	impact.Annotate(seen.unseen.query, c.boundSources(j, copies, inputs, seen), &widened, now)
 	result.Bounded, result.Unseen = widened.Bounded, widened.Bounds
 	// Rows missing from a stream that the query reads beside its views are not followed.
-	if slices.ContainsFunc(inputs, func(in ivm.Input) bool { return c.findView(in.Relation) == nil && seen.tables[in.Relation] == nil }) {
+	if slices.ContainsFunc(inputs, func(in ivm.Input) bool { return c.viewNamed(j, in.Relation) == nil && seen.tables[in.Relation] == nil }) {
 		for _, bounds := range result.Unseen {
 			clear(bounds)
 		}

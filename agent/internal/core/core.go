@@ -90,6 +90,8 @@ type Core struct {
 	watched []*view
 	alerts  *alert.Set
 	jobs    []*job
+	// standing are the INTERMITTENT statements and subscriptions that are open.
+	standing []*Standing
 	// loners are the views that are in no family.
 	loners []*view
 	stirs  uint64
@@ -169,6 +171,7 @@ func (c *Core) Settle() {
 	c.wake = Never
 	c.settleDamage()
 	defer c.planHooks()
+	c.planStanding()
 	if !c.watchful() {
 		return
 	}

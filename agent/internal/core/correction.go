@@ -141,7 +141,7 @@ func (c *Core) planCorrection() {
 		}
 		c.cutSpan(c.now.Wall, false) // The leap has earned belief.
 	}
-	if c.storage.readers > 0 || c.storage.writing || slices.ContainsFunc(c.views, (*view).busy) {
+	if c.storage.readers > 0 || c.storage.writing || slices.ContainsFunc(c.everyView(), (*view).busy) {
 		return
 	}
 	corrected := false
@@ -161,7 +161,7 @@ func (c *Core) planCorrection() {
 	// A record moves the head past madeAt, so that later checkpoints can be told from earlier ones.
 	c.store.Append(deltastore.Record{Kind: deltastore.KindRows, Arrival: c.now.Wall})
 	c.commitSoon()
-	for _, v := range c.views {
+	for _, v := range c.everyView() {
 		if c.foldedUnshifted(v, v.cut) {
 			c.rewind(v, func(contents) bool { return true })
 		}

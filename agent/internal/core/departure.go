@@ -60,6 +60,7 @@ func (c *Core) secure(j *job, s *source, through uint64, desperate bool) error {
 		}
 		return nil
 	}
+	views = slices.DeleteFunc(views, func(v *view) bool { return v.transient })
 	for tries := 0; c.savedThrough(s, views) < through; tries++ {
 		if tries == 2 {
 			return fmt.Errorf("the checkpoints have not passed the oldest rows of %s", s.def.Name)

@@ -94,7 +94,9 @@ func (c *Core) requests() fleet.Requests {
 func (c *Core) pruneStates(f *catalog.Fleet) {
 	s, firstDay := findSource(c.sources, f.Children.Name), int64(math.MaxInt64)
 	for _, v := range s.views {
-		firstDay = min(firstDay, v.expiredBefore)
+		if !v.transient {
+			firstDay = min(firstDay, v.expiredBefore)
+		}
 	}
 	if firstDay <= c.tree.down.prunedBefore[s] {
 		return

@@ -30,6 +30,8 @@ type job struct {
 	timeout  error
 	// wakeAt is when a waiting job wants its condition looked at again.
 	wakeAt time.Duration
+	// own is the view of the standing query that it works for, if any.
+	own *view
 	// urgency is set on a scheduled refresh, and passedOver counts the turns that it has just given up to another.
 	urgency    *planner.Urgency
 	passedOver int

@@ -30,7 +30,7 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 		j.pause()
 		return j.err()
 	})
-	views, sources := c.readBy(q.Inputs())
+	views, sources := c.readBy(j, q.Inputs())
 	if fresh {
 		c.awaitHeld(j, sources)
 	}
@@ -39,7 +39,7 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	if c.store.Committed() < c.store.Head() && c.env.Role != Scratch {
 		_ = c.Commit()
 	}
-	now, seen := c.now.Wall, c.snapshot(bound, q.Inputs())
+	now, seen := c.now.Wall, c.snapshot(j, bound, q.Inputs())
 	seen.unseen = c.watchUnseen(bound, views, sources)
 	result := &report.Result{Columns: bound.Schema(), Exact: true, AsOf: now}
 	for _, v := range views {
@@ -72,9 +72,9 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 }
 
 // readBy returns the views that a query reads, and the sources that it reads itself or through them.
-func (c *Core) readBy(inputs []ivm.Input) (views []*view, sources []*source) {
+func (c *Core) readBy(j *job, inputs []ivm.Input) (views []*view, sources []*source) {
 	for _, input := range inputs {
-		v := c.findView(input.Relation)
+		v := c.viewNamed(j, input.Relation)
 		if v == nil {
 			sources = append(sources, findSource(c.sources, input.Relation))
 			continue
@@ -87,10 +87,10 @@ func (c *Core) readBy(inputs []ivm.Input) (views []*view, sources []*source) {
 	return views, sources
 }
 
-func (c *Core) snapshot(bound *plan.Query, inputs []ivm.Input) snapshot {
+func (c *Core) snapshot(j *job, bound *plan.Query, inputs []ivm.Input) snapshot {
 	seen := snapshot{cut: c.store.Head(), now: c.now.Wall, targets: map[*view]contents{}, tables: map[string]iter.Seq[*row.Batch]{}}
 	for _, input := range inputs {
-		if v := c.findView(input.Relation); v != nil {
+		if v := c.viewNamed(j, input.Relation); v != nil {
 			seen.targets[v] = c.targetOf(v)
 		} else if t := findSource(c.sources, input.Relation).table; t != nil {
 			seen.tables[input.Relation] = t.RowsFor(bound.Root, input.Needs)
@@ -132,7 +132,7 @@ func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error 
 		return j.err()
 	}
 	rows := seen.tables[input.Relation]
-	if v := c.findView(input.Relation); v != nil {
+	if v := c.viewNamed(j, input.Relation); v != nil {
 		rows = v.state.Rows()
 	} else if s := findSource(c.sources, input.Relation); rows == nil {
 		r := c.newReader(s, s.current(), seen.unseen.needs(input))

@@ -26,7 +26,7 @@ func (c *Core) planRewinds() {
 		}
 	}
 	inTime := func(saved contents) bool { return !saved.state.NowIsAfter(c.now.Wall + leastRewind) }
-	for _, v := range c.views {
+	for _, v := range c.everyView() {
 		switch {
 		case v.busy():
 			c.clock.steppedBack = true

@@ -97,7 +97,9 @@ func (c *Core) switchSchema(schema *catalog.Catalog) error {
 // limitedInScratch makes a pause end a refresh that outgrows the limits of the statement that needs it.
 // An agent finishes the step instead, since its views must get done some time.
 func (c *Core) limitedInScratch(j *job, state *ivm.View, pause func() error) func() error {
-	if c.env.Role != Scratch {
+	if j.own != nil {
+		return c.limitedInQuery(j, state, pause)
+	} else if c.env.Role != Scratch {
 		return pause
 	}
 	return func() error {

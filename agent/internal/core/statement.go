@@ -63,6 +63,8 @@ func (c *Core) execute(j *job, statement sql.Statement, fresh bool) (*report.Res
 		return nil, c.change(j, command.Table, command.Rows, (*table.Table).Update)
 	case *catalog.Delete:
 		return nil, c.change(j, command.Table, command.Rows, (*table.Table).Delete)
+	case *catalog.Intermittent:
+		return nil, sql.Refuse(statement, "INTERMITTENT gives many results, and only one can be taken here")
 	case *catalog.Define:
 		if c.env.Role == Scratch {
 			return c.define(j, command)

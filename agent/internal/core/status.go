@@ -47,6 +47,7 @@ func (c *Core) Status() *report.Status {
 	for _, v := range c.views {
 		status.Views[v.def.Name] = c.viewStatus(v)
 	}
+	status.Standing = c.standingStatus()
 	c.addSpaceStatus(status)
 	c.addMemoryStatus(status)
 	return status

@@ -40,7 +40,9 @@ type view struct {
 	// touched and idle say on which of its family's lists it is.
 	touched, idle bool
 	// changed means that the last checkpoint is out of date.
-	changed      bool
+	changed bool
+	// transient marks the view of a standing query, of which nothing is stored.
+	transient    bool
 	postponement postponement
 	failure      failure
 	service      service

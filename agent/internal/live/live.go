@@ -24,7 +24,9 @@ type Loop struct {
 	calls chan func()
 	// stopping is closed when no more calls are taken.
 	stopping chan struct{}
-	helpers  sync.WaitGroup
+	// stopped is closed when no more outcomes can come.
+	stopped chan struct{}
+	helpers sync.WaitGroup
 
 	link       *mqtt.Link
 	onReady    func()
@@ -42,7 +44,10 @@ type Loop struct {
 
 // New returns a loop that only answers requests until it is given more to watch.
 func New(c *core.Core, systemClock *clock.System) *Loop {
-	return &Loop{core: c, clock: systemClock, calls: make(chan func()), stopping: make(chan struct{}), sending: make(chan *core.Transfer, 1), resumed: make(chan struct{}, 1)}
+	return &Loop{
+		core: c, clock: systemClock, calls: make(chan func()), stopping: make(chan struct{}), stopped: make(chan struct{}),
+		sending: make(chan *core.Transfer, 1), resumed: make(chan struct{}, 1),
+	}
 }
 
 // Listen makes the loop take messages from a link, which Run closes. onReady is called each time it becomes subscribed.
@@ -184,6 +189,7 @@ func (l *Loop) confirm(ids []uint64) {
 // stop acknowledges what has been received and publishes what is due, before the slower work of closing the core.
 func (l *Loop) stop() error {
 	close(l.stopping)
+	defer close(l.stopped)
 	l.core.Advance(l.clock.Now())
 	if l.link != nil {
 		l.take()

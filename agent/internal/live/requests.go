@@ -49,5 +49,11 @@ func request[T any](ctx context.Context, l *Loop, start func(done func(T, error)
 	case <-ctx.Done():
 		l.call(func() { cancel(core.ErrCancelled) })
 		return none, context.Cause(ctx)
+	case <-l.stopped:
+		if len(finished) == 0 {
+			return none, core.ErrStopping
+		}
+		o := <-finished
+		return o.value, o.err
 	}
 }

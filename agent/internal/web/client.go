@@ -67,17 +67,29 @@ func (c *Client) ask(ctx context.Context, r request) (answer reply, body []byte,
 }
 
 func (c *Client) exchange(ctx context.Context, r request) (answer reply, body []byte, err error) {
-	conn, err := c.dial()
+	conn, err := c.send(r)
 	if err != nil {
 		return answer, nil, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	return readReply(bufio.NewReader(conn))
+}
+
+func (c *Client) send(r request) (net.Conn, error) {
+	conn, err := c.dial()
+	if err != nil {
+		return nil, err
+	}
 	r.Version = protocolVersion
 	if err := json.NewEncoder(conn).Encode(r); err != nil {
-		return answer, nil, err
+		_ = conn.Close()
+		return nil, err
 	}
-	in := bufio.NewReader(conn)
+	return conn, nil
+}
+
+func readReply(in *bufio.Reader) (answer reply, body []byte, err error) {
 	line, err := in.ReadBytes('\n')
 	if err == nil {
 		err = json.Unmarshal(line, &answer)

@@ -1,8 +1,9 @@
 // Package web is the agent's control socket, and its client.
 //
 // A connection carries one request, a line of JSON, and one reply: a line of
-// JSON and then, for a query, the result in its binary form. Hanging up cancels
-// the request. Whoever may write to the socket may query; it is not a public protocol.
+// JSON and then, for a query, the result in its binary form. A standing query gets
+// a reply for each result. Hanging up cancels the request.
+// Whoever may write to the socket may query; it is not a public protocol.
 package web
 
 import (
@@ -29,6 +30,7 @@ const (
 type Service interface {
 	Upkeep
 	Query(ctx context.Context, statement sql.Statement, freshness core.Freshness) (*report.Result, error)
+	Stand(ctx context.Context, w core.Watch) (next func() (*report.Result, error), err error)
 	Status(ctx context.Context) (*report.Status, error)
 	Sync(ctx context.Context) error
 }
@@ -39,6 +41,7 @@ type request struct {
 	Statement sql.Statement
 	Freshness core.Freshness
 	DryRun    bool
+	Watch     core.Watch
 }
 
 type reply struct {
@@ -46,6 +49,8 @@ type reply struct {
 	Status      *report.Status `json:",omitempty"`
 	Repair      *report.Repair `json:",omitempty"`
 	ResultBytes int64
+	// More says that another reply follows.
+	More bool `json:",omitempty"`
 }
 
 // RemoteError is an error that the running agent gave.

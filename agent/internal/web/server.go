@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
 
@@ -29,7 +30,7 @@ type Server struct {
 	path     string
 	service  Service
 	queries  chan struct{}
-	stop     context.CancelFunc
+	stop     context.CancelCauseFunc
 	handlers sync.WaitGroup
 }
 
@@ -50,7 +51,7 @@ func Serve(dataDir string, service Service) (*Server, error) {
 	if err := os.Chmod(s.path, 0o660); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
 	}
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, stop := context.WithCancelCause(context.Background())
 	s.stop = stop
 	s.handlers.Go(func() { s.accept(ctx) })
 	return s, nil
@@ -59,7 +60,7 @@ func Serve(dataDir string, service Service) (*Server, error) {
 // Close removes the socket and ends its connections.
 func (s *Server) Close() error {
 	err := errors.Join(os.Remove(s.path), s.listener.Close())
-	s.stop()
+	s.stop(core.ErrStopping)
 	s.handlers.Wait()
 	return err
 }
@@ -99,17 +100,23 @@ func (s *Server) handle(ctx context.Context, conn net.Conn) {
 	if err != nil {
 		answer.Error = &RemoteError{Message: err.Error(), Invalid: IsInvalid(err)}
 	}
+	if ctx.Err() == nil {
+		_ = conn.SetWriteDeadline(time.Now().Add(patience))
+	}
+	_ = writeReply(conn, answer, result)
+}
+
+func writeReply(conn net.Conn, answer reply, result *report.Result) error {
 	var body []byte
 	if result != nil {
 		body = result.Append(nil)
 		answer.ResultBytes = int64(len(body))
 	}
-	if ctx.Err() == nil {
-		_ = conn.SetWriteDeadline(time.Now().Add(patience))
+	if err := json.NewEncoder(conn).Encode(answer); err != nil {
+		return err
 	}
-	if json.NewEncoder(conn).Encode(answer) == nil {
-		_, _ = conn.Write(body)
-	}
+	_, err := conn.Write(body)
+	return err
 }
 
 func (s *Server) answer(ctx context.Context, conn net.Conn, r *request) (answer reply, result *report.Result, err error) {
@@ -124,6 +131,8 @@ func (s *Server) answer(ctx context.Context, conn net.Conn, r *request) (answer 
 		answer.Repair, err = s.service.Repair(ctx, r.DryRun)
 	case r.Command == "backup":
 		err = s.sendBackup(ctx, conn)
+	case r.Command == "stand":
+		err = s.sendResults(ctx, conn, r.Watch)
 	case r.Command == "query":
 		select {
 		case s.queries <- struct{}{}:

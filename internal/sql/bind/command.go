@@ -37,6 +37,8 @@ func (b *binder) command(stmt syntax.Stmt) catalog.Command {
 		return b.deletion(stmt)
 	case *syntax.Explain:
 		return b.explain(stmt)
+	case *syntax.Intermittent:
+		return b.intermittent(stmt)
 	case *syntax.Drop:
 		return b.drop(stmt)
 	case *syntax.CreateStream:
