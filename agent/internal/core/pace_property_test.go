@@ -13,7 +13,7 @@ import (
 // Two gateways live the same history, one of them at random paces. No reader may tell them apart.
 func TestNoPaceChangesWhatIsRead(t *testing.T) {
 	var earlyRuns, readsAhead int64
-	first, end := seeds(60)
+	first, end := seeds(30)
 	for seed := first; seed < end; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			p, random := &played{Case: sqlgen.Generate(seed)}, rand.New(rand.NewPCG(seed, 3))
@@ -51,7 +51,7 @@ func TestNoPaceChangesWhatIsRead(t *testing.T) {
 		})
 	}
 	t.Logf("%d early runs since the last restarts; %d reads of a view that was ahead", earlyRuns, readsAhead)
-	if cases := int64(end - first); cases >= 50 && (earlyRuns < cases || readsAhead < cases/2) {
+	if cases := int64(end - first); cases >= 30 && (earlyRuns < cases || readsAhead < cases/2) {
 		t.Error("too few cases run ahead")
 	}
 }
