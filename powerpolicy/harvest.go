@@ -15,6 +15,8 @@ const (
 	leastSlots, leastRise = 36, 3
 	// At fullPercent the charger turns the sun away, so the level says nothing of the harvest.
 	fullPercent = 99
+	// A change outside these points in a slot is a swapped battery or a gauge that has reset.
+	steepestFall, steepestRise = -15, 40
 	// dullMemory and fitMemory are the weights that one slot leaves to those before it.
 	dullMemory, fitMemory = 0.9, 0.995
 )
@@ -77,6 +79,9 @@ func (h *Harvest) Hear(at time.Duration, r Reading) bool {
 
 func (h *Harvest) closeSlots(from, to time.Duration, percent float64) {
 	gain := (percent - h.level) * float64(SlotLength) / float64(to-from)
+	if gain < steepestFall || gain > steepestRise {
+		return
+	}
 	full := percent >= fullPercent
 	if h.samples > 0 {
 		if !full {

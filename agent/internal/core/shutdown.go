@@ -41,7 +41,7 @@ type shutdown struct {
 }
 
 // silent reports whether the modem must be off.
-func (s *shutdown) silent() bool { return s.stage == switchingOff || s.stage == callingHook }
+func (s *shutdown) silent() bool { return s.stage > takingLeave }
 
 func (c *Core) openShutdown() {
 	var spent, hundredths int64
@@ -68,11 +68,17 @@ func (c *Core) watchLifeline(reading powerpolicy.Reading) {
 	switch {
 	case dying && s.stage == notShuttingDown:
 		c.beginShutdown(reading)
-	case !s.lifeline.Spent && s.stage != notShuttingDown && s.stage != callingHook:
+	case !s.lifeline.Spent && (s.stage == takingLeave || s.stage == switchingOff):
 		c.log.Info("the shutdown is called off, as the power is back")
-		s.stage = notShuttingDown
-		c.stir()
+		c.carryOn()
 	}
+}
+
+// carryOn asks for another round, in which the work that was put off may start.
+func (c *Core) carryOn() {
+	c.hooks.shutdown.stage = notShuttingDown
+	c.stir()
+	c.wakeAt(c.now.Mono)
 }
 
 func (c *Core) beginShutdown(reading powerpolicy.Reading) {
@@ -113,18 +119,14 @@ func (c *Core) planShutdown() {
 	}
 	switch modem := c.hooks.modem.state; {
 	case s.stage == awaitingPowerOff && c.reached(s.until):
-		s.stage = notShuttingDown
-		c.stir()
-		c.wakeAt(c.now.Mono)
+		c.carryOn()
 	case s.stage != switchingOff || modem != modemOff && modem != modemUnknown || !c.reached(s.until):
 	case c.hasHook(config.HookShutdown):
 		_ = c.Commit() // A failure is logged, and the battery will not wait for another try.
 		s.stage = callingHook
 		c.runHook(config.HookShutdown, c.shutdownRan).Facts["cause"] = s.cause
 	default:
-		s.stage = notShuttingDown
-		c.stir()
-		c.wakeAt(c.now.Mono)
+		c.carryOn()
 	}
 }
 
@@ -133,5 +135,7 @@ func (c *Core) shutdownRan(err error) {
 	s.stage, s.until = awaitingPowerOff, c.now.Mono+shutdownPatience
 	if s.tries++; err != nil && s.tries < shutdownTries {
 		s.stage, s.until = switchingOff, c.now.Mono+shutdownRetry
+	} else if err != nil {
+		s.until = c.now.Mono
 	}
 }

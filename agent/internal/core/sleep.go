@@ -108,7 +108,7 @@ func (c *Core) keepsAwake(length time.Duration) string {
 		return patiently("devices to send the rows that they hold")
 	}
 	if !s.saved {
-		s.saved = true
+		s.saved, s.quietAt = true, c.now.Mono+sleepQuiet
 		c.commitSoon()
 		// The board may lose its power, and with it the timer of the next checkpoint.
 		if c.stateChanged() && c.rule().Checkpoint && !c.storageAwaitsClock() {
