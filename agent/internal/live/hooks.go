@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
@@ -11,6 +12,12 @@ import (
 
 // hookGrace is how long a hook may go on once the agent stops, which a shutdown hook itself brings about.
 const hookGrace = 5 * time.Second
+
+// lateHooks are the outcomes that came after the loop stopped taking calls.
+type lateHooks struct {
+	sync.Mutex
+	done []func()
+}
 
 // startHooks runs, off the loop, each hook that the core asks for.
 func (l *Loop) startHooks() {
@@ -26,7 +33,11 @@ func (l *Loop) startHooks() {
 				}
 			}()
 			output, err := hook.Run(ctx, h.Command, h.Facts, h.Limit)
-			l.call(func() { l.core.HookDone(h, output, err) })
+			if done := func() { l.core.HookDone(h, output, err) }; !l.call(done) {
+				l.lateHooks.Lock()
+				defer l.lateHooks.Unlock()
+				l.lateHooks.done = append(l.lateHooks.done, done)
+			}
 			if h.Name == config.HookSleep {
 				l.noteResume()
 			}
@@ -44,6 +55,9 @@ func (l *Loop) noteResume() {
 
 // runLastHook must follow the end of all that uses the modem.
 func (l *Loop) runLastHook() {
+	for _, done := range l.lateHooks.done {
+		done()
+	}
 	if h := l.core.LastHook(); h != nil {
 		output, err := hook.Run(context.Background(), h.Command, h.Facts, h.Limit)
 		l.core.HookDone(h, output, err)

@@ -40,6 +40,7 @@ type Loop struct {
 	sending     chan *core.Transfer
 	transfers   int
 	resumed     chan struct{}
+	lateHooks   lateHooks
 }
 
 // New returns a loop that only answers requests until it is given more to watch.
