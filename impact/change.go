@@ -35,7 +35,7 @@ func (p *Pending) Exceeds(column int, amount float64, percent bool) bool {
 		w.judge = func(it *flow.Item) { w.found = w.found || w.exceeds(it) }
 		w.aggregate, w.call = callBehind(p.outlined, column)
 	}
-	return w.decide(p.top)
+	return w.decide(p)
 }
 
 // callBehind returns the call that a column shows, if only columns are picked above its aggregate.
@@ -116,5 +116,5 @@ func (p *Pending) MayFlipKeyed(condition *expr.Expr, keys []int) bool {
 			}
 		}
 	}
-	return w.decide(p.top)
+	return w.decide(p)
 }

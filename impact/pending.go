@@ -38,6 +38,8 @@ type Pending struct {
 	network
 	// unknown means that something waits of which nothing can be said.
 	unknown bool
+	// changedElsewhere means that something waits which is in no group's slot.
+	changedElsewhere bool
 	// now is the time of the refresh that the bounds are for, and told the last that Advance was given.
 	now, told int64
 	watches   []*watch
@@ -217,6 +219,7 @@ func (p *Pending) Reset() {
 	for _, reset := range p.resets {
 		reset()
 	}
+	p.changedElsewhere = false
 	for _, w := range p.watches {
 		w.reset()
 	}

@@ -34,6 +34,7 @@ type watch struct {
 	listed   map[*flow.Groups]*[]bool
 	// rest is the answer for what is in no group's slot, and whole that for a plan which is not separable.
 	rest, whole answer
+	leeway      leeway
 }
 
 type answer struct{ known, yes bool }
@@ -63,6 +64,7 @@ func (p *Pending) touchedGroup(groups *flow.Groups, slot int32) {
 }
 
 func (p *Pending) touchedElsewhere() {
+	p.changedElsewhere = true
 	for _, w := range p.watches {
 		w.rest.known, w.whole.known = false, false
 	}
@@ -84,7 +86,7 @@ func (w *watch) doubt(groups *flow.Groups, slot int32) {
 }
 
 func (w *watch) reset() {
-	w.stored = w.stored[:0]
+	w.stored, w.leeway = w.stored[:0], leeway{}
 	for _, f := range w.doubtful {
 		(*w.listed[f.Groups])[f.Slot] = false
 	}
@@ -101,10 +103,11 @@ func (w *watch) ask(top flow.Node, f flow.Focus) bool {
 }
 
 // decide leaves a group for which the answer is yes in doubt, since later rows may bring it back.
-func (w *watch) decide(top flow.Node) bool {
+func (w *watch) decide(p *Pending) bool {
+	top := p.top
 	if !top.Separable() {
 		if !w.whole.known {
-			w.whole = answer{true, w.ask(top, flow.Everything)}
+			w.whole = answer{true, !p.withinLeeway(w) && w.ask(top, flow.Everything)}
 		}
 		return w.whole.yes
 	}

@@ -27,6 +27,9 @@ func DecodeKey(buf []row.Value, key string, schema row.Schema) []row.Value {
 // Find returns the id of the group with a key, if there is one.
 func (g Groups) Find(key []byte) (id int32, ok bool) { return g.state.Keys().Find(key) }
 
+// Len returns the number of groups.
+func (g Groups) Len() int { return g.state.Keys().Len() }
+
 // Key returns a group's key.
 func (g Groups) Key(id int32) string { return g.state.Keys().Key(id) }
 

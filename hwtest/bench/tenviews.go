@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
 )
@@ -29,8 +30,8 @@ var homeViews = []homeView{
 		FROM readings WHERE metric = 'Temperature' GROUP BY room, slot`, "room slot", "mean low high"},
 	{"hourly", `SELECT time_bucket(INTERVAL '1 hour', ts) AS slot, avg(value) AS mean
 		FROM readings WHERE metric = 'Temperature' GROUP BY slot`, "slot", "mean"},
-	{"weekly", `SELECT metric, date_trunc('week', ts) AS slot, avg(value) AS mean, stddev_pop(value) AS spread
-		FROM readings GROUP BY metric, slot`, "metric slot", "mean spread"},
+	{"weekly", `SELECT metric, date_trunc('week', ts) AS slot, avg(value) AS mean, sum(value) AS total
+		FROM readings GROUP BY metric, slot`, "metric slot", "mean total"},
 	{"damp", `SELECT room, count(*) AS n FROM readings WHERE metric = 'Humidity' AND value > 60
 		GROUP BY room HAVING count(*) >= 10`, "room", "n"},
 	{"brightest", `SELECT room, avg(value) AS mean FROM readings WHERE metric = 'Brightness'
@@ -52,48 +53,53 @@ func homeSchema(views []homeView) string {
 	return schema
 }
 
-// benchTenViews uploads nothing, since that costs the same in every mode.
+// benchTenViews plays the flat on its own clock, with a message every 27 s, and then as fast as a busy gateway gets messages.
 func benchTenViews(b *bench) {
 	messages := rig.AsJSON(rig.SmartHome(b))
+	compareModes(b, "own clock", messages, "eager", true)
+	// The cost of recompute grows with the square of the length, so a part understates it.
+	compareModes(b, "first week", messages[:len(messages)/13], "recompute", false)
+	end := messages[len(messages)-1].At
+	for i := range messages {
+		messages[i].At = end.Add(time.Duration(i) * time.Millisecond)
+	}
+	compareModes(b, "1,000/s", messages, "eager", true)
+}
+
+// compareModes uploads nothing, since that costs the same in every mode.
+func compareModes(b *bench, title string, messages []rig.Message, baseline string, whole bool) {
 	capture := rig.WriteCapture(b, slices.Values(messages))
+	source := rig.SmartHomeSource(b)
+	if !whole {
+		source = fmt.Sprintf("(FROM %s ORDER BY ts, room, metric LIMIT %d)", source, len(messages))
+	}
 	// The least of several runs is the one that other processes disturbed least.
-	run := func(views []homeView, mode string, times int) (seconds float64) {
+	run := func(views []homeView, mode string) (seconds float64) {
 		var agent *rig.Agent
-		for i := range times {
+		for i := range 3 {
 			agent = rig.NewAgent(b, homeSchema(views), "maintenance.mode="+mode)
 			if spent := replayOnOneCore(b, agent, "--input", capture).CPU().Seconds(); i == 0 || spent < seconds {
 				seconds = spent
 			}
 		}
-		checkHomeViews(b, agent, views, mode, len(messages))
+		checkHomeViews(b, agent, views, mode, source, len(messages))
 		return seconds
 	}
-	bare, deferred := run(nil, "deferred", 5), run(homeViews, "deferred", 5)
-	b.figure("no views, CPU", bare*1000, "ms")
-	b.figure("deferred, CPU", deferred*1000, "ms")
-	for _, baseline := range []struct {
-		mode  string
-		times int
-	}{{"eager", 5}, {"recompute", 1}} {
-		seconds := run(homeViews, baseline.mode, baseline.times)
-		b.figure(baseline.mode+", CPU", seconds*1000, "ms")
-		b.figure(baseline.mode+", whole process", seconds/deferred, "× deferred")
-		b.atLeast(baseline.mode+", above no views", (seconds-bare)/(deferred-bare), 10, "× deferred")
-	}
+	bare, deferred, other := run(nil, "deferred"), run(homeViews, "deferred"), run(homeViews, baseline)
+	b.figure(title+": no views, CPU", bare*1000, "ms")
+	b.figure(title+": deferred, CPU", deferred*1000, "ms")
+	b.figure(title+": "+baseline+", CPU", other*1000, "ms")
+	b.figure(title+": whole process", other/deferred, "× deferred")
+	b.atLeast(title+": above no views", (other-bare)/(deferred-bare), 10, "× deferred")
 }
 
-func checkHomeViews(b *bench, agent *rig.Agent, views []homeView, mode string, messages int) {
-	var refreshes int64
+func checkHomeViews(b *bench, agent *rig.Agent, views []homeView, mode, source string, messages int) {
 	status := agent.Status()
 	for _, v := range views {
-		done := int64(status.Views[v.name].Refreshes)
-		if refreshes += done; mode == "eager" && done < int64(messages) {
+		if done := int64(status.Views[v.name].Refreshes); mode == "eager" && done < int64(messages) {
 			b.Fatalf("eager refreshed %s %d times for %d messages", v.name, done, messages)
 		}
-		truth := "(WITH readings AS " + rig.SmartHomeSource(b) + " " + v.query + ")"
+		truth := "(WITH readings AS " + source + " " + v.query + ")"
 		rig.SameGroups(b, mode+": "+v.name, strings.Fields(v.keys), nil, strings.Fields(v.numbers), agent.Table("--fresh", "SELECT * FROM "+v.name), truth)
-	}
-	if len(views) > 0 {
-		b.figure(mode+", refreshes", float64(refreshes), "")
 	}
 }

@@ -13,6 +13,8 @@ type Groups struct {
 	Node   *plan.Aggregate
 	Stored ivm.Groups
 	Ledger *tally.Ledger
+	// Leeway, unless it is 0, puts a change by that share of every stored group in the ledger's place.
+	Leeway float64
 
 	item   Item
 	values []row.Value
@@ -38,6 +40,8 @@ func (g *Groups) Separable() bool { return true }
 
 func (g *Groups) Changes(f Focus, visit Visit) {
 	switch {
+	case g.Leeway != 0:
+		g.supposed(visit)
 	case f.Groups == g:
 		g.slot(f.Slot, visit)
 	case f.Groups != nil:
@@ -83,6 +87,10 @@ func (g *Groups) strangers(visit Visit) {
 
 // All visits the stored groups in order, touched or not, and then those that may appear.
 func (g *Groups) All(visit Visit) {
+	if g.Leeway != 0 {
+		g.supposed(visit)
+		return
+	}
 	for _, id := range g.Stored.Sorted() {
 		key := g.Stored.Key(id)
 		g.send(key, g.Ledger.Group(key), visit)
