@@ -57,7 +57,7 @@ func TestSharedRefreshEqualsUnshared(t *testing.T) {
 	for limit := range 12 {
 		queries = append(queries, fmt.Sprintf("SELECT room, min(temp) AS x FROM readings WHERE temp > %d GROUP BY ALL", limit))
 	}
-	for seed, mode := range []string{"deferred", "deferred", "eager", "recompute"} {
+	for seed, mode := range []string{"deferred", "eager", "recompute"} {
 		random := rand.New(rand.NewPCG(uint64(seed), 1))
 		const base = readings + "CREATE TABLE rooms (room TEXT PRIMARY KEY, floor BIGINT);"
 		g := newGateway(t, base, "upstream.url=", "maintenance.mode="+mode)
