@@ -23,6 +23,8 @@ DIST = $(addprefix dist/crocoedge-linux-,amd64 arm64 armv6 armv7 riscv64)
 # The packages that have an integration test.
 INTEGRATION = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '^//go:build.*integration' .)))
 
+SCRIPTS = $(shell grep -rlE '^.(!/.*sh| shellcheck shell=.*)$$' .ci boards hwtest)
+
 .PHONY: build demo test race lint integration generated bench dist clean $(DIST)
 
 build:
@@ -39,9 +41,10 @@ race:
 	$(GO) test -race -short ./...
 
 lint:
-	$(GO) vet -tags integration,fleet ./...
+	$(GO) vet -tags integration,fleet,hwtest ./...
 	GOARCH=arm $(GO) vet ./...
 	. ./.ci/tools && golangci-lint run
+	. ./.ci/tools && shellcheck --external-sources --source-path=boards/firmware $(SCRIPTS)
 	gcc -std=c99 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror -fanalyzer -c -o /dev/null clientpush/c/src/crocoedge.c
 	. ./.ci/tools && cd clientpush/micropython && ruff check --no-cache && ruff format --no-cache --check && mypy .
 
@@ -75,6 +78,32 @@ STORES ?= 1000
 .PHONY: damage
 damage:
 	$(GO) test -count=1 -timeout 0 -v -run RandomlyDamagedStores ./agent/internal/core -damaged $(STORES)
+
+# See docs/firmware.md for these three. make puts its command line's variables in the script's environment.
+.PHONY: firmware hwtest smoke test-arm
+firmware:
+	@boards/firmware/build
+
+CUTS  ?= 100
+LANES ?= 2
+TARGET ?= $(if $(SSH),ssh,all)
+suite_all        = Local|SSH|Firmware|PowerCuts
+suite_local      = Local
+suite_ssh        = SSH
+suite_power-cuts = PowerCuts
+$(foreach cpu,arm64 armv7 riscv64,$(eval suite_qemu-$(cpu) = Firmware/qemu-$(cpu)))
+SUITE = . ./.ci/tools && $(GO) test -tags hwtest -count=1 -timeout 0 -v -parallel $(LANES) ./hwtest/suite
+hwtest:
+	$(if $(suite_$(TARGET)),,$(error set TARGET to one of: $(sort $(patsubst suite_%,%,$(filter suite_%,$(.VARIABLES))))))
+	@$(MAKE) -s build $(if $(filter local,$(TARGET)),,dist)
+	@$(SUITE) -run '$(suite_$(TARGET))' -cuts $(CUTS) -lanes $(LANES) -ssh '$(SSH)'
+
+smoke: build dist/crocoedge-linux-arm64
+	@$(SUITE) -run Smoke
+
+# The unit tests on the 32-bit core of a Pi Zero.
+test-arm:
+	. ./.ci/tools && CGO_ENABLED=0 GOARCH=arm GOARM=6 $(GO) test -short -vet=off -trimpath -exec 'qemu-arm-static -cpu arm1176' ./...
 
 dist: $(DIST)
 
