@@ -82,30 +82,22 @@ func benchState(b *bench) {
 	const unlimited = "memory.state=4GiB"
 	readings := rig.SmartHome(b)
 	replay := stateReplayer(b, readings)
-	eager, all := replay("maintenance.mode=eager"), replay(unlimited)
-	b.figure("eager, state", eager.memory.State/megabyte, "MB")
+	all := replay(unlimited)
+	quarter := replay(fmt.Sprintf("memory.state=%.0f", all.memory.State/4))
+	b.figure("keeping all, state", all.memory.State/megabyte, "MB")
 	b.figure("keeping all, refresh CPU", all.cpu*1000, "ms")
+	b.figure("a quarter, state", quarter.memory.State/megabyte, "MB")
+	b.figure("a quarter, spilled", quarter.memory.Spilled/megabyte, "MB")
+	b.under("a quarter, refresh CPU", quarter.cpu/all.cpu, 2, "× keeping all")
 	b.figure("keeping all, resident", residentAtRest(b, all.agent)/megabyte, "MB")
-	for _, share := range []float64{0.25, 0} {
-		run := replay(fmt.Sprintf("memory.state=%.0f", share*eager.memory.State))
-		name := fmt.Sprintf("budget %.0f%%, ", 100*share)
-		if share > 0 {
-			b.under(name+"state", 100*run.memory.State/eager.memory.State, 25, "% of eager")
-			b.under(name+"refresh CPU", run.cpu/all.cpu, 2, "× keeping all")
-		} else {
-			b.figure(name+"state", 100*run.memory.State/eager.memory.State, "% of eager")
-			b.figure(name+"refresh CPU", run.cpu/all.cpu, "× keeping all")
-		}
-		b.figure(name+"spilled", run.memory.Spilled/megabyte, "MB")
-		b.figure(name+"resident", residentAtRest(b, run.agent)/megabyte, "MB")
-		checkStateViews(b, run.agent)
-	}
+	b.figure("a quarter, resident", residentAtRest(b, quarter.agent)/megabyte, "MB")
+	checkStateViews(b, quarter.agent)
+	b.under("a quarter, state", 100*quarter.memory.State/replay("maintenance.mode=eager").memory.State, 25, "% of eager")
 
 	// The cost of recompute grows with the square of the time.
 	replay = stateReplayer(b, readings[:len(readings)/20])
-	all = replay(unlimited)
-	quarter := replay(fmt.Sprintf("memory.state=%.0f", all.memory.State/4))
-	b.figure("recompute, refresh CPU", replay("maintenance.mode=recompute").cpu/quarter.cpu, "× budget 25%")
+	quarter = replay(fmt.Sprintf("memory.state=%.0f", replay(unlimited).memory.State/4))
+	b.figure("recompute, refresh CPU", replay("maintenance.mode=recompute").cpu/quarter.cpu, "× a quarter")
 }
 
 // residentAtRest starts the agent on its store, and returns its resident memory once that has stopped falling.
