@@ -109,6 +109,9 @@ func (p page) views(views map[string]ViewStatus) {
 	for name, v := range sorted(views) {
 		notes := join(counted(v.FailedRows, "row", "left out"), counted(v.LateRows, "row", "too late"),
 			counted(v.MissedDeadlines, "deadline", "missed (last: "+v.MissedBecause+")"), v.Incomplete, v.LastError)
+		if v.SpilledBytes > 0 || v.DroppedStates > 0 {
+			notes = join(notes, fmt.Sprint(byteSize(v.SpilledBytes), " spilled"), counted(int64(v.DroppedStates), "state", "dropped"))
+		}
 		rows = append(rows, []any{name, v.PendingRows, v.Refreshes, byteSize(v.StateBytes), p.ago(v.LastRefresh), v.WaitingFor, notes})
 	}
 	p.section("Views", rows, "name", "pending rows", "refreshes", "state", "last refresh", "waiting for", "notes")

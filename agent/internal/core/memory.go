@@ -26,6 +26,8 @@ type memory struct {
 	budget, held int64
 	// stirred lists the views whose state has changed since it was weighed.
 	stirred []*view
+	// weighed lists those that have a part in held.
+	weighed []*view
 	least   int64
 	moving  bool
 	// placeAbove is the size that calls for new placements.
@@ -41,8 +43,8 @@ type memory struct {
 
 // resting is a view's part in memory.
 type resting struct {
-	bytes   int64
-	stirred bool
+	bytes            int64
+	stirred, weighed bool
 	// states are those last seen, so that their files go when the view is rebuilt.
 	states []*ivm.State
 	// keepsUntil bars dropping for a while after that proved wrong.
@@ -100,6 +102,7 @@ func (c *Core) planMemory() {
 		c.startMoves(moves, false)
 	} else if m.held > m.placeAbove || retries || m.review {
 		m.placeAt, m.review = c.now.Mono+placeEvery, false
+		c.forgetRemovedViews()
 		c.startMoves(c.placeStates(m.failure.count == 0 || retries), true)
 	}
 }
@@ -122,6 +125,9 @@ func (c *Core) followPressure() {
 
 func (c *Core) weigh(v *view) {
 	r, bytes := &v.resting, v.state.StateBytes()
+	if !r.weighed {
+		r.weighed, c.memory.weighed = true, append(c.memory.weighed, v)
+	}
 	c.memory.held, r.bytes = c.memory.held+bytes-r.bytes, bytes
 	if states := v.state.States(); !slices.Equal(states, r.states) {
 		for _, old := range r.states {
@@ -129,6 +135,25 @@ func (c *Core) weigh(v *view) {
 		}
 		r.states = states
 	}
+}
+
+// forgetRemovedViews frees the share and the files of views that the core no longer has.
+func (c *Core) forgetRemovedViews() {
+	present := make(map[*view]bool, len(c.views))
+	for _, v := range c.views {
+		present[v] = true
+	}
+	c.memory.weighed = slices.DeleteFunc(c.memory.weighed, func(v *view) bool {
+		if present[v] || v.locked {
+			return false
+		}
+		for _, s := range v.resting.states {
+			s.Release()
+		}
+		c.memory.held -= v.resting.bytes
+		v.resting = resting{stirred: v.resting.stirred}
+		return true
+	})
 }
 
 // appendRespills adds the spilled states that a refresh has loaded or added to.
@@ -195,7 +220,9 @@ func (c *Core) moveState(j *job, next move) error {
 	}
 	v.state.SetPause(func() error { j.pause(); return nil })
 	defer v.state.SetPause(nil)
+	c.memory.files.writer = j
 	err := v.state.Spill(s, c.createSpillFile)
+	c.memory.files.writer = nil
 	if errors.Is(err, ivm.ErrStateLost) {
 		c.noteState(v)
 		return nil

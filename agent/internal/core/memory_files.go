@@ -20,6 +20,8 @@ type spillFiles struct {
 	dir   string
 	made  int
 	bytes int64
+	// writer is the job that is spilling, if one is.
+	writer *job
 }
 
 func (f *spillFiles) open(data string) {
@@ -73,6 +75,9 @@ func (c *Core) createSpillFile() (ivm.SpillFile, error) {
 
 func (f *spillFile) Append(data []byte) (int64, error) {
 	c, at, size := f.core, f.size, int64(len(data))
+	if at/(64<<10) != (at+size)/(64<<10) {
+		c.memory.files.writer.pause()
+	}
 	if !c.roomToSpill(size) {
 		return 0, errNoRoomToSpill
 	}

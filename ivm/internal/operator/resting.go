@@ -30,6 +30,9 @@ func (p Place) String() string { return [...]string{"kept", "spilled", "dropped"
 // slackBytes is how far a log may outgrow its rows, or be scanned, before that is worth mending.
 const slackBytes = 64 << 10
 
+// rowsPerFrame is about what a frame of an image holds.
+const rowsPerFrame = 64
+
 // State is operator state that can leave memory: one side of a join, or a whole operator.
 // Aggregates, rolling windows and the result have none, since reads and bounds need them at any time.
 type State struct {
@@ -224,7 +227,7 @@ func (s *State) comeBack() {
 	case s.place == Dropped:
 		spill.Lose(errDropped)
 	case s.whole != nil:
-		s.image.Load(s.whole.load)
+		s.image.Load(s.whole.load, func() { s.graph.work(rowsPerFrame) })
 		s.ReadBytes = float64(s.image.Size)
 		delete(s.graph.asleep, s.whole)
 	default:

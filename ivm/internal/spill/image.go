@@ -52,9 +52,9 @@ func (m *Image) Write(create Create, save func(*saved.Writer)) error {
 	return to.Close()
 }
 
-// Load reads the image back.
-func (m *Image) Load(load func(*saved.Reader)) {
-	from := saved.NewReader(&imageReader{image: m})
+// Load reads the image back, and calls pause before each frame.
+func (m *Image) Load(load func(*saved.Reader), pause func()) {
+	from := saved.NewReader(&imageReader{image: m, pause: pause})
 	load(from)
 	if err := from.Close(); err != nil {
 		Lose(err)
@@ -75,6 +75,7 @@ func (m *Image) Bytes() int64 { return 32 * int64(cap(m.frames)) }
 
 type imageReader struct {
 	image     *Image
+	pause     func()
 	next      int
 	buf, rest []byte
 }
@@ -84,6 +85,7 @@ func (r *imageReader) Read(p []byte) (int, error) {
 		if r.next == len(r.image.frames) {
 			return 0, io.EOF
 		}
+		r.pause()
 		r.buf = r.image.get(r.image.frames[r.next].piece, r.buf)
 		r.rest, r.next = r.buf, r.next+1
 	}
