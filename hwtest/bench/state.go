@@ -88,7 +88,7 @@ func benchState(b *bench) {
 	b.figure("keeping all, refresh CPU", all.cpu*1000, "ms")
 	b.figure("a quarter, state", quarter.memory.State/megabyte, "MB")
 	b.figure("a quarter, spilled", quarter.memory.Spilled/megabyte, "MB")
-	b.under("a quarter, refresh CPU", quarter.cpu/all.cpu, 2, "× keeping all")
+	b.under("a quarter, refresh CPU", quarter.cpu/all.cpu, 2, "× keep-all")
 	b.figure("keeping all, resident", residentAtRest(b, all.agent)/megabyte, "MB")
 	b.figure("a quarter, resident", residentAtRest(b, quarter.agent)/megabyte, "MB")
 	checkStateViews(b, quarter.agent)
