@@ -1,6 +1,6 @@
 // Package agent runs crocoedge inside a Go program, and talks to one that is running.
 //
-// Run is the agent. Connect reaches it, or opens its store if it is not running.
+// Open starts an agent, and Run is one from start to end. Connect reaches it, or opens its store if it is not running.
 // Replay runs a capture through the same pipeline. All take the settings of the
 // command line, which docs/configuration.md lists.
 package agent
@@ -35,6 +35,10 @@ type Options struct {
 	ConfigFile string
 	// SQLFiles are the whole schema. If there are none, the store's copy of the last is used.
 	SQLFiles []string
+	// SQL is more of the schema, as text.
+	SQL string
+	// NoBroker makes an agent that neither starts a broker nor connects to one. Its messages come by Ingest.
+	NoBroker bool
 	// DataDir holds the store.
 	DataDir string
 	// Set holds settings as KEY=VALUE.
@@ -44,14 +48,12 @@ type Options struct {
 }
 
 // IsInvalid reports whether an error is the fault of the settings or the SQL, so that trying again cannot help.
-func IsInvalid(err error) bool {
-	_, invalid := errors.AsType[invalidError](err)
-	return invalid || web.IsInvalid(err)
-}
+func IsInvalid(err error) bool { return web.IsInvalid(err) }
 
 type invalidError struct{ error }
 
 func (e invalidError) Unwrap() error { return e.error }
+func (invalidError) Invalid()        {}
 
 // Declared counts what a schema declares.
 type Declared struct{ Streams, Tables, Views, Alerts int }
@@ -109,8 +111,11 @@ func (s *setup) checkContents() error {
 
 // setup is the settings, read and checked.
 type setup struct {
-	config  *config.Config
-	log     *slog.Logger
+	config *config.Config
+	log    *slog.Logger
+	level  *slog.LevelVar
+	// inline is Options.SQL.
+	inline  string
 	battery *boards.Battery
 	// catalog is nil until there is a schema.
 	catalog *catalog.Catalog
@@ -122,9 +127,10 @@ func load(o Options) (*setup, error) {
 	if err != nil {
 		return nil, invalidError{err}
 	}
-	s := &setup{config: settings, log: slog.New(slog.DiscardHandler)}
+	s := &setup{config: settings, log: slog.New(slog.DiscardHandler), level: new(slog.LevelVar), inline: o.SQL}
+	s.level.Set(settings.Log.Level)
 	if o.Log != nil {
-		s.log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: settings.Log.Level}))
+		s.log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: s.level}))
 	}
 	if s.battery, err = boards.OpenBattery(settings); err != nil {
 		return nil, invalidError{err}
@@ -165,6 +171,9 @@ func (s *setup) loadSchema() (err error) {
 			return invalidError{err}
 		}
 		s.sources = append(s.sources, sql.Source{Name: path, Text: text})
+	}
+	if s.inline != "" {
+		s.sources = append(s.sources, sql.Source{Name: "Options.SQL", Text: s.inline})
 	}
 	if len(s.sources) > 0 {
 		s.catalog, err = sql.Load(s.sources)

@@ -54,6 +54,10 @@ func connect(ctx context.Context, o Options, opening deltastore.Options) (*Clien
 	if err != nil {
 		return nil, err
 	}
+	return s.connect(ctx, opening)
+}
+
+func (s *setup) connect(ctx context.Context, opening deltastore.Options) (*Client, error) {
 	s.config.Data = cmp.Or(s.config.Data, defaultDataDir())
 	var givePower func(*core.Core)
 	for giveUp := time.Now().Add(lockPatience); ; time.Sleep(20 * time.Millisecond) {
@@ -125,7 +129,7 @@ func (s *setup) visit(role core.Role, o deltastore.Options, givePower func(*core
 	}}, nil
 }
 
-// Close releases the store, if the client opened it. Call it once.
+// Close releases the store, if the client opened it, and stops an Agent cleanly. Only an Agent may be closed twice.
 func (c *Client) Close() error { return c.close() }
 
 // Query runs the statements of a script one by one, and yields the outcome of

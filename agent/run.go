@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"log/slog"
 	"runtime/debug"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
@@ -14,6 +18,8 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
 	"github.com/crocoedge/crocoedge/internal/collector"
+	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/mqtt"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
@@ -21,26 +27,165 @@ import (
 // visitorPatience is how long a starting agent waits for a command that has the store open.
 const visitorPatience = 500 * time.Millisecond
 
-// Run runs an agent until ctx ends, and then stops it cleanly. It returns at
-// once if another agent has the store.
-func Run(ctx context.Context, o Options) (err error) {
-	s, err := load(o)
+// Agent is an agent that runs in this program. Its Client asks things of it, and closes it.
+// It may be used from several goroutines.
+type Agent struct {
+	*Client
+	options Options
+	log     *slog.Logger
+	loop    *live.Loop
+	// first has the settings of the start.
+	first               *config.Config
+	storeID, stateTopic string
+
+	// life ends at Close. ended is closed when all is released, and err then says what went wrong.
+	life  context.Context
+	ended chan struct{}
+	err   error
+
+	// reloading is held during a reload, and guards setup and unwatch.
+	reloading sync.Mutex
+	setup     *setup
+	unwatch   context.CancelFunc
+	reloads   atomic.Pointer[report.ReloadStatus]
+}
+
+// Run is Open and then Agent.Run.
+func Run(ctx context.Context, o Options) error {
+	a, err := Open(o)
 	if err != nil {
 		return err
 	}
+	return a.Run(ctx)
+}
+
+// Open starts an agent, which works in the background until Close. It fails at once if another agent has the store.
+func Open(o Options) (*Agent, error) {
+	s, err := load(o)
+	if err != nil {
+		return nil, err
+	}
 	if err := errors.Join(s.checkEdges(), s.loadSchema()); err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.checkOutputs(); err != nil {
-		return err
+		return nil, err
 	}
 	s.config.Data = cmp.Or(s.config.Data, defaultDataDir())
 	systemClock := clock.NewSystem(s.config.Clock.Trust)
 	c, store, err := s.openLive(systemClock)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
+	s.warnOfAll()
+	collector.SetLimit(s.config.MemoryLimit)
+
+	life, stop := context.WithCancel(context.Background())
+	a := &Agent{
+		options: o, log: s.log, loop: live.New(c, systemClock), first: s.config, setup: s,
+		storeID: store.ID(), stateTopic: c.StateTopic(), life: life, ended: make(chan struct{}), unwatch: func() {},
+	}
+	a.Client = &Client{service: service{a.loop, a}, close: sync.OnceValue(func() error {
+		a.enter(phaseStopping)
+		stop()
+		<-a.ended
+		return a.err
+	})}
+	a.reloading.Lock() // A server may ask for a reload as soon as it listens.
+	servers, err := a.connectAll(c)
+	if a.reloading.Unlock(); err != nil {
+		stop()
+	} else {
+		s.log.Info("started", "gateway", a.first.Gateway, "data", a.first.Data, "store", a.storeID)
+		a.enter(phaseRunning)
+	}
+	go func() {
+		defer close(a.ended)
+		a.err = a.loop.Run(life)
+		stop()
+		for _, server := range servers {
+			a.err = errors.Join(a.err, server.Close())
+		}
+		if a.err = errors.Join(a.err, store.Close()); err == nil {
+			a.log.Info("stopped")
+		}
+	}()
+	if err != nil {
+		<-a.ended
+		return nil, errors.Join(err, a.err)
+	}
+	return a, nil
+}
+
+// Run waits until ctx ends, or the agent is closed or fails, and then closes it cleanly.
+func (a *Agent) Run(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-a.ended:
+	}
+	return a.Close()
+}
+
+// connectAll joins the loop to its servers, broker, outputs and battery. It returns the servers that it opened, even with an error.
+func (a *Agent) connectAll(c *core.Core) (servers []io.Closer, err error) {
+	s := a.setup
+	pendingReading := s.firstReading(a.life, c)
+	couriers, err := s.couriers(a.storeID, a.stateTopic)
+	if err != nil {
+		return nil, err
+	}
+	// Each server is given a.service.
+	control, err := web.Serve(s.config.Data, a.service)
+	if err != nil {
+		return nil, err
+	}
+	servers = append(servers, control)
+	if err := a.connectBroker(c); err != nil {
+		return servers, err
+	}
+	for _, courier := range couriers {
+		a.loop.Deliver(courier)
+	}
+	a.watchBattery(pendingReading)
+	return servers, nil
+}
+
+func (a *Agent) connectBroker(c *core.Core) error {
+	if a.options.NoBroker {
+		a.loop.Alone()
+		return nil
+	}
+	broker := a.setup.brokerConfig()
+	broker.Filters, broker.Memo, broker.StateTopic = c.Filters(), c.Memo(), a.stateTopic
+	broker.ClientID = cmp.Or(broker.ClientID, "crocoedge-"+a.first.Gateway+"-"+a.storeID)
+	link, err := mqtt.Open(broker)
+	if err == nil {
+		a.loop.Listen(link, func() { a.log.Info("ready", "broker", link.Addr(), "streams", c.Streams()) })
+	}
+	return err
+}
+
+// watchBattery follows the source of the current settings, and no earlier one.
+func (a *Agent) watchBattery(pending <-chan boards.Outcome) {
+	a.unwatch()
+	var ctx context.Context
+	ctx, a.unwatch = context.WithCancel(a.life)
+	a.loop.Watch(ctx, a.setup.battery, a.setup.config.Power.Poll, pending)
+}
+
+// phase is where an agent is in its life. It is running once its store is open, and again after each reload, good or bad.
+type phase string
+
+const (
+	phaseRunning   phase = "running"
+	phaseReloading phase = "reloading"
+	phaseStopping  phase = "stopping"
+)
+
+// enter is the one place that hears of each change of phase.
+func (a *Agent) enter(p phase) { a.log.Debug("the agent is " + string(p)) }
+
+func (s *setup) warnOfAll() {
 	s.logWarnings()
 	if err := s.checkCredentials(); err != nil {
 		s.log.Warn("uploads will fail until the credentials can be read", "error", err)
@@ -48,37 +193,6 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := s.checkHooks(); err != nil {
 		s.log.Warn("a hook will fail until its program is there", "error", err)
 	}
-	collector.SetLimit(s.config.MemoryLimit)
-	pendingReading := s.firstReading(ctx, c)
-
-	loop := live.New(c, systemClock)
-	control, err := web.Serve(s.config.Data, loop)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, control.Close()) }()
-
-	couriers, err := s.couriers(store.ID(), c.StateTopic())
-	if err != nil {
-		return err
-	}
-	broker := s.brokerConfig()
-	broker.Filters, broker.Memo, broker.StateTopic = c.Filters(), c.Memo(), c.StateTopic()
-	broker.ClientID = cmp.Or(broker.ClientID, "crocoedge-"+s.config.Gateway+"-"+store.ID())
-	link, err := mqtt.Open(broker)
-	if err != nil {
-		return err
-	}
-	loop.Listen(link, func() { s.log.Info("ready", "broker", link.Addr(), "streams", len(s.catalog.Streams)) })
-	for _, courier := range couriers {
-		loop.Deliver(courier)
-	}
-	if s.battery.Polled() {
-		loop.Watch(ctx, s.battery, s.config.Power.Poll, pendingReading)
-	}
-	s.log.Info("started", "gateway", s.config.Gateway, "data", s.config.Data, "store", store.ID())
-	defer s.log.Info("stopped")
-	return loop.Run(ctx)
 }
 
 func (s *setup) openLive(systemClock *clock.System) (*core.Core, *deltastore.Store, error) {

@@ -36,9 +36,13 @@ func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*c
 	case s.catalog == nil && len(kept) == 0:
 		err = errNoSchema
 	case s.catalog == nil:
+		s.sources = kept
 		s.catalog, err = sql.Load(kept)
 	case slices.EqualFunc(kept, s.sources, func(a, b sql.Source) bool { return a.Text == b.Text }):
 	case env.Role != core.Visit || len(kept) == 0:
+		if !o.ReadOnly {
+			err = core.SaveDoomedViews(core.Env{Config: s.config, Catalog: s.catalog, Store: store, Log: s.log, Hardware: config.Hardware("/")}, kept, now)
+		}
 		core.KeepSchema(store, s.sources)
 	default:
 		env.Role = core.Peek

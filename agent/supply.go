@@ -84,10 +84,9 @@ func (s *setup) awaitPower(topic *boards.Topic) (none powerpolicy.Reading, err e
 
 // firstReading gives the core a reading if one comes soon. Otherwise it returns where it will be.
 func (s *setup) firstReading(ctx context.Context, c *core.Core) (pending <-chan boards.Outcome) {
-	if boards.OpenTopic(s.config) != nil {
+	if pending = s.nextReading(ctx); pending == nil {
 		return nil
 	}
-	pending = s.battery.Start(ctx)
 	select {
 	case first := <-pending:
 		c.SetPower(first.Reading, first.Err)
@@ -95,6 +94,14 @@ func (s *setup) firstReading(ctx context.Context, c *core.Core) (pending <-chan 
 	case <-time.After(firstReadingPatience):
 		return pending
 	}
+}
+
+// nextReading starts a read, unless the source is a topic.
+func (s *setup) nextReading(ctx context.Context) <-chan boards.Outcome {
+	if boards.OpenTopic(s.config) != nil {
+		return nil
+	}
+	return s.battery.Start(ctx)
 }
 
 // onlyReading reads the source for a visit or a replay, and returns what gives the reading to a core. Call it

@@ -9,6 +9,7 @@
 package mqtt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/mqtt/internal/embedded"
@@ -38,6 +39,7 @@ type transport interface {
 	Memo(taken uint64) (memo []byte, changed bool)
 	Ack(durable uint64)
 	Publish(id uint64, topic string, payload []byte, retain bool) bool
+	SetFilters(filters, added []string) <-chan struct{}
 	Close()
 }
 
@@ -45,6 +47,7 @@ type transport interface {
 type Link struct {
 	inbox     *inbox.Inbox
 	transport transport
+	filters   []string
 	taken     uint64
 	closed    bool
 }
@@ -56,7 +59,7 @@ func Open(c Config) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{inbox: inbox.New(s.Inflight)}
+	l := &Link{inbox: inbox.New(s.Inflight), filters: slices.Clone(c.Filters)}
 	if s.url.Scheme == schemeEmbedded {
 		l.transport, err = embedded.Listen(s.embeddedOptions(), l.inbox)
 	} else {

@@ -10,10 +10,12 @@ import (
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "check",
-		Short:   "Validate the configuration and the SQL",
-		Example: "  crocoedge check --config crocoedge.toml --sql schema.sql",
-		Args:    cobra.NoArgs,
+		Use:   "check",
+		Short: "Validate the configuration and the SQL",
+		Long:  "Validate the configuration and the SQL. With --data, also say what a reload or a start would keep, rebuild or drop in that store.",
+		Example: `  crocoedge check --config crocoedge.toml --sql schema.sql
+  crocoedge check --sql schema.sql --data ./data`,
+		Args: cobra.NoArgs,
 	}
 	options := settingFlags(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
@@ -23,7 +25,14 @@ func newCheckCommand() *cobra.Command {
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s, %s\n",
 			counted(declared.Streams, "stream"), counted(declared.Tables, "table"), counted(declared.Views, "view"), counted(declared.Alerts, "alert"))
-		return err
+		if err != nil || options().DataDir == "" {
+			return err
+		}
+		plan, err := agent.PlanReload(cmd.Context(), options())
+		if err != nil || plan == nil {
+			return err
+		}
+		return plan.Print(cmd.OutOrStdout(), "table")
 	})
 	return cmd
 }

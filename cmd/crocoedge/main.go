@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
+	root.AddCommand(newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
 		newCheckCommand(), newReplayCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newVersionCommand())
 	return root
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,7 +15,7 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the agent",
-		Long:  "Run the agent. It logs \"ready\" once it is subscribed, and stops cleanly on SIGTERM or Ctrl-C.",
+		Long:  "Run the agent. It logs \"ready\" once it is subscribed, reloads on SIGHUP, and stops cleanly on SIGTERM or Ctrl-C.",
 		Example: `  crocoedge run --sql schema.sql --data ./data
   crocoedge run --sql schema.sql --data ./data --set mqtt.broker=tcp://localhost:1883`,
 		Args: cobra.NoArgs,
@@ -26,12 +25,16 @@ func newRunCommand() *cobra.Command {
 		collector.Pace()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
+		running, err := agent.Open(options())
+		if err != nil {
+			return err
+		}
 		go func() {
 			for range hangUps {
-				fmt.Fprintln(cmd.ErrOrStderr(), "crocoedge: SIGHUP ignored: restart the agent to apply changes")
+				_, _ = running.Reload(cmd.Context(), false) // The log and the status have the outcome.
 			}
 		}()
-		return agent.Run(cmd.Context(), options())
+		return running.Run(cmd.Context())
 	})
 	return cmd
 }

@@ -88,6 +88,8 @@ type Config struct {
 	Warnings []string
 
 	origins map[string]Place
+	// values has each key as it was written.
+	values map[string]string
 }
 
 // Place is where a setting was made.
@@ -142,7 +144,7 @@ func load(s Sources, root string) (*Config, error) {
 	if err := l.resolve(); err != nil {
 		return nil, err
 	}
-	l.config.origins, l.config.Digest = l.origins(), l.digest()
+	l.config.origins, l.config.values, l.config.Digest = l.origins(), l.values(), l.digest()
 	return &l.config, nil
 }
 

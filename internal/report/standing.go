@@ -4,9 +4,10 @@ import "strings"
 
 // Standing is an INTERMITTENT statement or a subscription that is open.
 type Standing struct {
-	Statement  string `json:"statement"`
-	Results    int64  `json:"results"`
-	StateBytes int64  `json:"state_bytes"`
+	Statement    string `json:"statement"`
+	Results      int64  `json:"results"`
+	StateBytes   int64  `json:"state_bytes"`
+	SpilledBytes int64  `json:"spilled_bytes"`
 }
 
 func (p page) standing(all []Standing) {

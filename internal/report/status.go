@@ -24,6 +24,8 @@ type Status struct {
 	Constraints map[string]ConstraintStatus `json:"constraints"`
 	// Standing lists the standing queries that are open.
 	Standing []Standing `json:"standing,omitempty"`
+	// Reload is nil until one has been tried.
+	Reload *ReloadStatus `json:"reload,omitempty"`
 	// Rejects holds the latest refused messages, oldest first.
 	Rejects []Reject `json:"rejects"`
 }

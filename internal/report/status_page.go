@@ -33,6 +33,7 @@ func (p page) status(s Status) {
 	if c := s.Cache; c != (Cache{}) {
 		p.field("Cache", byteSize(c.Bytes), fmt.Sprintf("%d of %d lookups hit", c.Hits, c.Hits+c.Misses))
 	}
+	p.reloads(s.Reload)
 	p.standing(s.Standing)
 	p.streams(s.Streams)
 	p.tables(s.Tables)

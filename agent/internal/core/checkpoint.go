@@ -125,7 +125,7 @@ func (w pausingWriter) Write(p []byte) (int, error) {
 
 // restoreViews gives each view its newest usable checkpoint. One without is built again from the rows.
 func (c *Core) restoreViews() (refusal error) {
-	left := slices.Clone(c.views)
+	left := slices.DeleteFunc(slices.Clone(c.views), c.inherit)
 	for _, checkpoint := range c.store.Checkpoints() {
 		left = slices.DeleteFunc(left, func(v *view) bool {
 			part, found := checkpoint.Part(v.key)

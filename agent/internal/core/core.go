@@ -90,6 +90,8 @@ type Core struct {
 	watched []*view
 	alerts  *alert.Set
 	jobs    []*job
+	// predecessor is the core before a reload, while this one opens.
+	predecessor *Core
 	// standing are the INTERMITTENT statements and subscriptions that are open.
 	standing []*Standing
 	// loners are the views that are in no family.
@@ -123,14 +125,22 @@ type Core struct {
 
 // New recovers the state that env.Store holds, under env.Catalog.
 func New(env Env, now clock.Time) (*Core, error) {
-	c := &Core{env: env, store: env.Store, log: newThrottledLog(env.Log), now: now, wake: Never, stirs: 1}
+	c := &Core{}
+	if err := c.open(env, now); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Core) open(env Env, now clock.Time) error {
+	c.env, c.store, c.log, c.now, c.wake, c.stirs = env, env.Store, newThrottledLog(env.Log), now, Never, 1
 	c.commits.due = Never
 	var err error
 	if c.tables, err = base.Open(filepath.Join(env.Config.Data, "base")); err != nil {
-		return nil, fmt.Errorf("open base tables: %w", err)
+		return fmt.Errorf("open base tables: %w", err)
 	}
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.openIdentity()); err != nil {
-		return nil, fmt.Errorf("open outgoing files: %w", err)
+		return fmt.Errorf("open outgoing files: %w", err)
 	}
 	for _, open := range []func() error{
 		c.openSpace, c.openMemory, c.openClock,
@@ -145,14 +155,14 @@ func New(env Env, now clock.Time) (*Core, error) {
 		c.prepareIntake, c.openLookouts, c.openSparkplug,
 	} {
 		if err := open(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.storage.checkpointAt = now.Mono + checkpointEvery
 	for _, loss := range c.lost() {
 		env.Log.Warn("the store has lost data", "what", loss)
 	}
-	return c, c.finishOpening()
+	return c.finishOpening()
 }
 
 // Advance sets the time. Timers that it passes complete at the next Settle.

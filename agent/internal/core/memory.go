@@ -62,7 +62,7 @@ type move struct {
 func (c *Core) openMemory() error {
 	m := &c.memory
 	m.budget, m.placeAbove, m.least = c.env.Config.Memory.State, c.env.Config.Memory.State, leastStateBytes
-	if c.watchful() {
+	if c.watchful() && c.predecessor == nil {
 		m.files.open(c.env.Config.Data)
 	}
 	return nil
@@ -99,6 +99,8 @@ func (c *Core) planMemory() {
 	})
 	retries := m.failure.count > 0 && c.mayRetry(&m.failure)
 	if moves != nil {
+		c.startMoves(moves, false)
+	} else if moves = c.placeOwnStates(m.failure.count == 0); moves != nil {
 		c.startMoves(moves, false)
 	} else if m.held > m.placeAbove || retries || m.review {
 		m.placeAt, m.review = c.now.Mono+placeEvery, false
@@ -200,7 +202,7 @@ func (c *Core) startMoves(moves []move, placed bool) {
 func (c *Core) moveState(j *job, next move) error {
 	v, s := next.view, next.state
 	defer lock(j, v)()
-	if !v.state.Settled() || !slices.Contains(v.state.States(), s) {
+	if v.gone || !v.state.Settled() || !slices.Contains(v.state.States(), s) {
 		return nil
 	}
 	c.weigh(v)

@@ -25,11 +25,16 @@ const (
 // placeStates lets DISS choose, and returns the moves that follow. States come back only when they are next read.
 func (c *Core) placeStates(maySpill bool) (moves []move) {
 	m := &c.memory
+	// The margin spares a new choice after each refresh.
+	return c.placeWithin(c.everyView(), m.budget-m.budget/16-m.held, maySpill)
+}
+
+// placeWithin is placeStates for some views, which may grow by room bytes, or must shrink if that is negative.
+func (c *Core) placeWithin(views []*view, room int64, maySpill bool) (moves []move) {
+	m := &c.memory
 	var plans []*planner.StatePlan
 	var offers []offer
-	// The margin spares a new choice after each refresh.
-	room := m.budget - m.budget/16 - m.held
-	for _, v := range c.views {
+	for _, v := range views {
 		if len(v.state.States()) == 0 {
 			continue
 		}

@@ -53,6 +53,8 @@ type Standing struct {
 	results        int64
 	nextAt, endsAt time.Duration
 	seen           progress
+	// unplaced is set from a refresh until own has been weighed against MEMORY.
+	unplaced bool
 	// ended, once set, is the answer to every further Next.
 	ended error
 
@@ -111,7 +113,7 @@ func (s *Standing) end(cause error) {
 		return
 	}
 	s.core.standing = slices.DeleteFunc(slices.Clone(s.core.standing), func(other *Standing) bool { return other == s })
-	s.dropOwn()
+	s.core.discard(s.dropOwn())
 	s.changes, s.views, s.sources = changeTracker{}, nil, nil
 	s.answer(nil, s.ended)
 }
@@ -253,6 +255,7 @@ func (s *Standing) evaluate(j *job) (result *report.Result, met bool, err error)
 		return nil, false, err
 	}
 	if s.seen = seen; fresh {
+		s.unplaced = true
 		s.seen.refreshes = s.progress().refreshes
 	}
 	if s.def.Until != nil {
@@ -316,7 +319,7 @@ func (c *Core) standingStatus() (all []report.Standing) {
 			status.Statement = "a subscription to alerts"
 		}
 		if s.own != nil {
-			status.StateBytes = s.own.state.StateBytes()
+			status.StateBytes, status.SpilledBytes = s.own.state.StateBytes(), spilledBytes(s.own.state)
 		}
 		all = append(all, status)
 	}

@@ -24,8 +24,8 @@ func (s *Standing) bind() error {
 	if s.def != nil && !slices.Equal(s.def.Query.Schema(), def.Query.Schema()) {
 		return errors.New("a reload has changed the columns of the result: start the query again")
 	}
-	old := s.own
-	s.dropOwn()
+	old := s.dropOwn()
+	defer c.discard(old)
 	s.def, s.schema = def, c.env.Catalog
 	if def.Own != nil {
 		return s.addOwn(old)
@@ -51,18 +51,19 @@ func (s *Standing) addOwn(old *view) error {
 		v.inputs, s.sources = append(v.inputs, c.newReader(source, source.current(), input.Needs)), append(s.sources, source)
 		source.views, source.loners = append(slices.Clip(source.views), v), append(slices.Clip(source.loners), v)
 	}
-	if old != nil && !old.locked && sameInputs(old, v) && old.savedAs() == v.savedAs() {
-		v.contents, v.refreshes = old.contents, old.refreshes
+	if old != nil && !old.busy() && old.state.Err() == nil && sameInputs(old, v) && old.savedAs() == v.savedAs() {
+		v.refreshes, v.resting.states = old.refreshes, old.resting.states
+		v.contents, old.contents, old.resting.states = old.contents, empty, nil
 	}
 	c.adopt(v, v.contents)
 	return c.widenIntake()
 }
 
 // dropOwn replaces lists and does not change them, since a job that has paused may be going through one.
-func (s *Standing) dropOwn() {
+func (s *Standing) dropOwn() *view {
 	c, v := s.core, s.own
 	if s.own = nil; v == nil {
-		return
+		return nil
 	}
 	c.flushArrivals()
 	without := func(views []*view) []*view {
@@ -75,6 +76,37 @@ func (s *Standing) dropOwn() {
 	if err := c.widenIntake(); err != nil {
 		c.log.Error("the streams' decoders cannot be made again", "cause", err)
 	}
+	return v
+}
+
+// discard gives back a standing query's memory and spill files, once no job is at work on them.
+func (c *Core) discard(v *view) {
+	if v == nil {
+		return
+	}
+	v.gone = true
+	c.start(func(j *job) error {
+		defer lock(j, v)()
+		m := &c.memory
+		m.stirred = slices.DeleteFunc(m.stirred, func(other *view) bool { return other == v })
+		m.held -= v.resting.bytes
+		m.freed, v.resting.bytes = m.freed+v.resting.bytes, 0
+		releaseSpills(v)
+		return nil
+	}, func(error) {})
+}
+
+// placeOwnStates returns the moves that keep each standing query within its MEMORY.
+func (c *Core) placeOwnStates(maySpill bool) (moves []move) {
+	for _, s := range c.standing {
+		if !s.unplaced || s.own == nil || s.def.Memory < 0 || s.own.busy() {
+			continue
+		}
+		if s.unplaced = false; s.own.state.StateBytes() > s.def.Memory {
+			moves = append(moves, c.placeWithin([]*view{s.own}, s.def.Memory-s.own.state.StateBytes(), maySpill)...)
+		}
+	}
+	return moves
 }
 
 // sameInputs reports whether two views are given batches of the same shape.

@@ -41,17 +41,17 @@ type view struct {
 	touched, idle bool
 	// changed means that the last checkpoint is out of date.
 	changed bool
-	// transient marks the view of a standing query, of which nothing is stored.
-	transient    bool
-	postponement postponement
-	failure      failure
-	service      service
-	times        timesOfDay
-	partitions   partitions
-	resting      resting
-	family       *family
-	announcer    *announcer
-	effort       effort
+	// transient marks the view of a standing query, of which nothing is stored, and gone one that has ended.
+	transient, gone bool
+	postponement    postponement
+	failure         failure
+	service         service
+	times           timesOfDay
+	partitions      partitions
+	resting         resting
+	family          *family
+	announcer       *announcer
+	effort          effort
 	// pacing is nil unless the view may run ahead.
 	pacing *pacing
 	// lookout is nil unless alerts watch the view.

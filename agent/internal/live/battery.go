@@ -8,7 +8,7 @@ import (
 )
 
 // Watch reads a battery at an interval, off the loop, since a gauge can be slow to answer.
-// pending, unless nil, is a read that is under way. ctx is that of Run, which waits for a read to be cut short.
+// pending, unless nil, is a read that is under way. It ends with ctx, which must end before Run returns.
 func (l *Loop) Watch(ctx context.Context, battery *boards.Battery, every time.Duration, pending <-chan boards.Outcome) {
 	l.helpers.Go(func() {
 		ticker := time.NewTicker(every)
@@ -20,12 +20,15 @@ func (l *Loop) Watch(ctx context.Context, battery *boards.Battery, every time.Du
 					return
 				}
 			}
+			if !battery.Polled() {
+				return
+			}
 			select {
 			case <-ticker.C:
 				pending = battery.Start(ctx)
 			case <-l.resumed:
 				pending = battery.Start(ctx)
-			case <-l.stopping:
+			case <-ctx.Done():
 				return
 			}
 		}

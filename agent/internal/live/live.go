@@ -39,8 +39,14 @@ type Loop struct {
 	routes      []*route
 	sending     chan *core.Transfer
 	transfers   int
-	resumed     chan struct{}
-	lateHooks   lateHooks
+	endTransfer context.CancelFunc
+	// alone is set for an agent with no broker.
+	alone   bool
+	renewal *renewal
+	// broken is why the core cannot be used any more.
+	broken    error
+	resumed   chan struct{}
+	lateHooks lateHooks
 }
 
 // New returns a loop that only answers requests until it is given more to watch.
@@ -55,6 +61,12 @@ func New(c *core.Core, systemClock *clock.System) *Loop {
 func (l *Loop) Listen(link *mqtt.Link, onReady func()) {
 	l.link, l.onReady = link, onReady
 	l.core.SetReceipts(link)
+}
+
+// Alone is for an agent with no broker. What it would publish there is dropped.
+func (l *Loop) Alone() {
+	l.alone = true
+	l.core.SetSubscribed(true, nil)
 }
 
 // call runs f on the loop. It returns false, without running it, if the loop has stopped.
@@ -82,9 +94,11 @@ func (l *Loop) Run(ctx context.Context) error {
 	close(noWait)
 	for ctx.Err() == nil {
 		wake := timer.C
-		if worked := l.round(ctx); worked {
+		if worked := l.round(ctx); l.broken != nil {
+			return l.abort()
+		} else if worked {
 			wake = noWait
-		} else if deadline := l.core.Deadline(); deadline != armedFor {
+		} else if deadline := l.deadline(); deadline != armedFor {
 			armedFor = deadline
 			timer.Reset(deadline - l.clock.Now().Mono)
 		}
@@ -124,12 +138,15 @@ func (l *Loop) round(ctx context.Context) bool {
 	worked := l.core.Work()
 	if t := l.core.TakeTransfer(); t != nil {
 		l.transfers++
+		ctx, end := context.WithCancel(ctx)
+		l.endTransfer = end
 		l.helpers.Go(func() {
+			defer end()
 			t.Run(ctx)
 			l.sending <- t
 		})
 	}
-	return worked
+	return l.planRenewal() || worked
 }
 
 func (l *Loop) take() {
@@ -153,6 +170,9 @@ func (l *Loop) take() {
 
 // publish hands the link as much of the outbox as it will take. Its confirmations bring the loop back for more.
 func (l *Loop) publish() {
+	if l.alone {
+		l.dropPublications()
+	}
 	if l.link == nil {
 		return
 	}
@@ -165,6 +185,13 @@ func (l *Loop) publish() {
 			return
 		}
 		l.published = m.Seq
+	}
+}
+
+func (l *Loop) dropPublications() {
+	l.core.SendNotices(func(deltastore.Outgoing) bool { return true })
+	for waiting := l.core.Outbox(0, publishWindow); len(waiting) > 0; waiting = l.core.Outbox(0, publishWindow) {
+		l.core.Delivered(waiting[len(waiting)-1].Seq)
 	}
 }
 
@@ -191,6 +218,7 @@ func (l *Loop) confirm(ids []uint64) {
 func (l *Loop) stop() error {
 	close(l.stopping)
 	defer close(l.stopped)
+	l.stopCouriers()
 	l.core.Advance(l.clock.Now())
 	if l.link != nil {
 		l.take()

@@ -48,6 +48,18 @@ func (c *Client) Sync(ctx context.Context) error {
 	return err
 }
 
+// Reload has the agent read its files again.
+func (c *Client) Reload(ctx context.Context, drop bool) (*report.Reload, error) {
+	answer, _, err := c.ask(ctx, request{Command: "reload", Drop: drop})
+	return answer.Reload, err
+}
+
+// Plan says what a reload with other SQL would do.
+func (c *Client) Plan(ctx context.Context, sources []sql.Source) (*report.Reload, error) {
+	answer, _, err := c.ask(ctx, request{Command: "plan", Sources: sources})
+	return answer.Reload, err
+}
+
 func (c *Client) dial() (conn net.Conn, err error) {
 	err = withSocketPath(c.dataDir, func(path string) error {
 		conn, err = net.Dial("unix", path)

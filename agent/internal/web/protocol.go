@@ -33,6 +33,8 @@ type Service interface {
 	Stand(ctx context.Context, w core.Watch) (next func() (*report.Result, error), err error)
 	Status(ctx context.Context) (*report.Status, error)
 	Sync(ctx context.Context) error
+	Reload(ctx context.Context, drop bool) (*report.Reload, error)
+	Plan(ctx context.Context, sources []sql.Source) (*report.Reload, error)
 }
 
 type request struct {
@@ -40,6 +42,8 @@ type request struct {
 	Command   string
 	Statement sql.Statement
 	Freshness core.Freshness
+	Sources   []sql.Source
+	Drop      bool
 	DryRun    bool
 	Watch     core.Watch
 }
@@ -48,6 +52,7 @@ type reply struct {
 	Error       *RemoteError   `json:",omitempty"`
 	Status      *report.Status `json:",omitempty"`
 	Repair      *report.Repair `json:",omitempty"`
+	Reload      *report.Reload `json:",omitempty"`
 	ResultBytes int64
 	// More says that another reply follows.
 	More bool `json:",omitempty"`
@@ -68,7 +73,14 @@ func IsInvalid(err error) bool {
 		return remote.Invalid
 	}
 	_, badSQL := errors.AsType[*sql.Error](err)
-	return badSQL || errors.Is(err, core.ErrNoUpstream)
+	_, marked := errors.AsType[InvalidError](err)
+	return badSQL || marked || errors.Is(err, core.ErrNoUpstream) || errors.Is(err, core.ErrRefused)
+}
+
+// InvalidError marks an error as the fault of the settings or the SQL.
+type InvalidError interface {
+	error
+	Invalid()
 }
 
 // withSocketPath calls use with a path to the socket that is short enough, however deep the data directory lies.

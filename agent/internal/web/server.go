@@ -127,6 +127,10 @@ func (s *Server) answer(ctx context.Context, conn net.Conn, r *request) (answer 
 		answer.Status, err = s.service.Status(ctx)
 	case r.Command == "sync":
 		err = s.service.Sync(ctx)
+	case r.Command == "reload":
+		answer.Reload, err = s.service.Reload(ctx, r.Drop)
+	case r.Command == "plan":
+		answer.Reload, err = s.service.Plan(ctx, r.Sources)
 	case r.Command == "repair":
 		answer.Repair, err = s.service.Repair(ctx, r.DryRun)
 	case r.Command == "backup":

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
@@ -14,6 +15,7 @@ func (b *binder) alert(e *syntax.CreateAlert) *catalog.Alert {
 	a, on := b.alertInput(e.On)
 	b.refuseAlertClauses(e, a)
 	c := clause{scope: on.scope, name: "an alert"}
+	a.SQL = strings.Clone(b.source.Text)
 	a.Name, a.Retained, a.ResolveMissing = e.Name.Text, e.Publish.Retained, e.ResolveMissing != 0
 	a.Where, a.Per = b.condition(c, e.Where), b.alertKey(on.scope, e.Per)
 	a.When, a.Clear = b.condition(c, e.When), b.condition(c, e.Clear)

@@ -160,7 +160,7 @@ type Refresh struct {
 
 // Alert is a CREATE ALERT. Its expressions read Columns, and those that the statement leaves out are nil.
 type Alert struct {
-	Name string
+	Name, SQL string
 	// Stream is nil in an alert on a materialized view or a table, which Relation then names.
 	Stream   *Stream
 	Relation string

@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -26,7 +25,6 @@ import (
 	"github.com/crocoedge/crocoedge/mqtt/internal/inbox"
 	"github.com/crocoedge/crocoedge/mqtt/internal/passwd"
 	"github.com/crocoedge/crocoedge/mqtt/internal/quiet"
-	"github.com/crocoedge/crocoedge/mqtt/internal/topic"
 	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
 )
 
@@ -60,6 +58,7 @@ type Broker struct {
 	running     sync.WaitGroup
 	closed      chan struct{}
 	subscribers atomic.Bool // someone has subscribed, so publications must be passed on
+	filters     atomic.Pointer[[]string]
 	publishedAt time.Time
 
 	mu         sync.Mutex
@@ -83,6 +82,7 @@ func Listen(opts Options, in *inbox.Inbox) (*Broker, error) {
 		opts: opts, inbox: in, log: quiet.Log{To: opts.Log}, server: newServer(), listener: listener, closed: make(chan struct{}),
 		devices: map[*device]struct{}{}, waiting: map[*device]struct{}{}, unreleased: map[string]handshake{},
 	}
+	b.filters.Store(&opts.Filters)
 	if err := b.server.AddHook(&hooks{broker: b}, nil); err != nil {
 		listener.Close()
 		return nil, fmt.Errorf("start the embedded broker: %w", err)
@@ -152,10 +152,6 @@ func (b *Broker) isClosed() bool {
 	default:
 		return false
 	}
-}
-
-func (b *Broker) wants(name string) bool {
-	return slices.ContainsFunc(b.opts.Filters, func(f string) bool { return topic.Match(f, name) })
 }
 
 // Addr is the address that was bound.

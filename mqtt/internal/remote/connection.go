@@ -39,7 +39,9 @@ type connection struct {
 	written  time.Time
 	retryAt  time.Time // when to ask again for refused subscriptions, or zero
 	refusals int
-	parting  bool // the ledger is full: send what is queued, then DISCONNECT
+	asked    [][]string      // the filters of each unanswered SUBSCRIBE
+	awaiting []chan struct{} // closed once there is none
+	parting  bool            // the ledger is full: send what is queued, then DISCONNECT
 	failure  error
 }
 
@@ -82,6 +84,7 @@ func (c *connection) fail(err error) {
 	if c.failure == nil {
 		c.failure, c.conn = err, nil
 	}
+	c.tellAnswered()
 	c.drained.Broadcast()
 	c.mu.Unlock()
 	c.socket.Close()

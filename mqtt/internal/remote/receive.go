@@ -121,7 +121,7 @@ func (c *connection) readControl(r *wire.Reader, h wire.Header) error {
 	case wire.Suback:
 		return c.checkGrants(body[2:])
 	case wire.Unsuback:
-		c.ledger.SetFilters(c.opts.Filters)
+		c.ledger.SetFilters(c.filters)
 	default:
 		return fmt.Errorf("%w: a broker does not send type %d", wire.ErrMalformed, h.Type())
 	}

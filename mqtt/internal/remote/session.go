@@ -63,6 +63,7 @@ type Session struct {
 	announce bool // the next subscription is worth a log line; only run's goroutine uses it
 
 	mu      sync.Mutex
+	filters []string // opts.Filters, or what SetFilters has made of them
 	ledger  *ledger.Ledger
 	window  window.Guess
 	outbox  outbox
@@ -91,7 +92,7 @@ func Start(opts Options, in *inbox.Inbox) (*Session, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Session{
 		opts: opts, inbox: in, log: quiet.Log{To: opts.Log}, stop: stop, done: make(chan struct{}),
-		announce: true, ledger: book, window: window.New(opts.Inflight),
+		announce: true, filters: opts.Filters, ledger: book, window: window.New(opts.Inflight),
 	}
 	go s.run(ctx)
 	return s, nil

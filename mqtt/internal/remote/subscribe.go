@@ -16,21 +16,26 @@ import (
 // a session and lose its subscriptions.
 func (c *connection) subscribe() {
 	c.retryAt = time.Time{}
-	if len(c.opts.Filters) == 0 {
+	if len(c.filters) == 0 {
 		c.subscribed()
 		return
 	}
+	c.ask(c.filters)
+}
+
+func (c *connection) ask(filters []string) {
 	p := packets.NewControlPacket(packets.Subscribe).(*packets.SubscribePacket)
-	p.MessageID, p.Topics, p.Qoss = subscribeID, c.opts.Filters, bytes.Repeat([]byte{1}, len(c.opts.Filters))
+	p.MessageID, p.Topics, p.Qoss = subscribeID, filters, bytes.Repeat([]byte{1}, len(filters))
+	c.asked = append(c.asked, filters)
 	c.queue(p)
 }
 
 // unsubscribe drops the filters of earlier runs. It follows subscribe, so that a topic which
 // moves from an old filter to a new one is never without either.
 func (c *connection) unsubscribe(present bool) {
-	old := slices.DeleteFunc(slices.Clone(c.ledger.Filters()), func(f string) bool { return slices.Contains(c.opts.Filters, f) })
+	old := slices.DeleteFunc(slices.Clone(c.ledger.Filters()), func(f string) bool { return slices.Contains(c.filters, f) })
 	if !present || len(old) == 0 {
-		c.ledger.SetFilters(c.opts.Filters)
+		c.ledger.SetFilters(c.filters)
 		return
 	}
 	p := packets.NewControlPacket(packets.Unsubscribe).(*packets.UnsubscribePacket)
@@ -50,15 +55,20 @@ func (c *connection) queue(p packets.ControlPacket) {
 // checkGrants reads a SUBACK. A refusal leaves the connection up, for the other filters and for
 // our publications, and is tried again later.
 func (c *connection) checkGrants(codes []byte) error {
-	if len(codes) != len(c.opts.Filters) {
-		return fmt.Errorf("%w: %d results for %d subscriptions", wire.ErrMalformed, len(codes), len(c.opts.Filters))
+	var asked []string
+	if len(c.asked) > 0 {
+		asked, c.asked = c.asked[0], c.asked[1:]
+	}
+	defer c.tellAnswered()
+	if len(codes) != len(asked) {
+		return fmt.Errorf("%w: %d results for %d subscriptions", wire.ErrMalformed, len(codes), len(asked))
 	}
 	var refused []string
 	for i, code := range codes {
 		if code > 2 {
-			refused = append(refused, c.opts.Filters[i])
+			refused = append(refused, asked[i])
 		} else if code == 0 {
-			c.log.Warn("the MQTT broker granted only QoS 0, so messages can be lost", "filter", c.opts.Filters[i])
+			c.log.Warn("the MQTT broker granted only QoS 0, so messages can be lost", "filter", asked[i])
 		}
 	}
 	if refused == nil {
@@ -79,6 +89,6 @@ func (c *connection) subscribed() {
 	c.inbox.SetState(true, nil)
 	if c.announce {
 		c.announce = false
-		c.opts.Log.Info("connected to the MQTT broker", "broker", c.Addr(), "filters", len(c.opts.Filters))
+		c.opts.Log.Info("connected to the MQTT broker", "broker", c.Addr(), "filters", len(c.filters))
 	}
 }
