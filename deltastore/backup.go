@@ -109,7 +109,7 @@ func (s *Store) Restored() bool { return s.restored }
 
 // Adopt makes a backup a store like any other. It must follow a commit.
 func (s *Store) Adopt() error {
-	if err := os.Remove(filepath.Join(s.dir, backupMarker)); err != nil {
+	if err := durable.Remove(filepath.Join(s.dir, backupMarker)); err != nil {
 		return err
 	}
 	s.restored = false

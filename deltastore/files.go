@@ -70,7 +70,7 @@ func (s *Store) prepareDir(name string, count int) ([]file, error) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), ".db"+durable.TempSuffix) {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
+			_ = durable.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
 	return listFiles(dir, count)
@@ -83,7 +83,7 @@ func (f *file) measure() {
 }
 
 func (f file) remove() error {
-	if err := os.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Remove(f.path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -110,7 +110,7 @@ func (f file) each(from []byte, visit func(key, body []byte) bool) error {
 // writeFile replaces a small file atomically.
 func (s *Store) writeFile(name string, data []byte) error {
 	if s.options.NoSync {
-		_ = os.Remove(filepath.Join(s.dir, name)) // a backup may be reading it
+		_ = durable.Remove(filepath.Join(s.dir, name)) // a backup may be reading it
 		return os.WriteFile(filepath.Join(s.dir, name), data, 0o600)
 	}
 	return durable.WriteFile(filepath.Join(s.dir, name), data, 0o600)

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/crocoedge/crocoedge/deltastore/internal/entryfile"
+	"github.com/crocoedge/crocoedge/internal/durable"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -202,8 +203,8 @@ func (s *Store) overwrite(name string, data []byte) error {
 	} else if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil && !s.options.NoSync {
-		err = file.Sync()
+	if _, err = durable.Write(file, data); err == nil && !s.options.NoSync {
+		err = durable.Sync(file)
 	}
 	return errors.Join(err, file.Close())
 }

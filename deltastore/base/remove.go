@@ -69,7 +69,7 @@ func (d *folder) mark(last *entry, expendable bool) error {
 		return err
 	}
 	if d.marked != 0 {
-		_ = os.Remove(d.marker(d.marked)) // else the next start does
+		_ = durable.Remove(d.marker(d.marked)) // else the next start does
 	}
 	d.marked = d.through
 	return nil
@@ -90,11 +90,11 @@ func (d *folder) takeAway(e *entry, asideDir string) error {
 		return nil
 	}
 	hidden := filepath.Join(d.dir, "."+e.name()+".old"+durable.TempSuffix)
-	if e.scans > 0 && os.Rename(from, hidden) == nil {
+	if e.scans > 0 && durable.Move(from, hidden) == nil {
 		e.movedTo, e.doomed = hidden, true
 		return nil
 	}
-	if err := os.Remove(from); !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Remove(from); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -111,7 +111,7 @@ func hold(files []*entry) []*entry {
 func release(files ...*entry) {
 	for _, e := range files {
 		if e.scans--; e.scans == 0 && e.doomed {
-			_ = os.Remove(e.movedTo) // else the next start does
+			_ = durable.Remove(e.movedTo) // else the next start does
 		}
 	}
 }

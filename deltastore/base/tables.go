@@ -108,11 +108,11 @@ func (d *folder) notice(name string) {
 		d.files, d.through = append(d.files, e), max(d.through, e.To)
 	} else if n, ok := parseNumbers(name, throughSuffix); ok && len(n) == 1 {
 		if d.marked != 0 {
-			_ = os.Remove(d.marker(min(d.marked, n[0])))
+			_ = durable.Remove(d.marker(min(d.marked, n[0])))
 		}
 		d.marked, d.through = max(d.marked, n[0]), max(d.through, n[0])
 	} else if strings.HasPrefix(name, ".") && strings.HasSuffix(name, durable.TempSuffix) {
-		_ = os.Remove(filepath.Join(d.dir, name))
+		_ = durable.Remove(filepath.Join(d.dir, name))
 	}
 }
 
@@ -126,7 +126,7 @@ func (d *folder) dropReplaced() {
 	kept := d.files[:0]
 	for _, e := range d.files {
 		if len(kept) > 0 && e.To <= kept[len(kept)-1].To {
-			_ = os.Remove(d.path(e))
+			_ = durable.Remove(d.path(e))
 		} else {
 			kept = append(kept, e)
 		}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -163,7 +162,7 @@ func (w *Writer) commit() error {
 	w.about.Bytes = w.parquet.Size()
 	e := &entry{File: w.about}
 	if err := w.file.CommitAs(d.path(e)); err != nil {
-		_ = os.Remove(d.path(e)) // only the sync after the rename may have failed
+		_ = durable.Remove(d.path(e)) // only the sync after the rename may have failed
 		return err
 	}
 	if d.bytes = 0; w.replaces == nil {

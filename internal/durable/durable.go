@@ -26,16 +26,22 @@ func Create(path string, mode fs.FileMode) (*File, error) {
 	if err := MkdirAll(filepath.Clean(dir)); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, "."+name+TempSuffix), os.O_RDWR|os.O_CREATE|os.O_TRUNC, mode)
+	f, hidden := &File{path: path}, filepath.Join(dir, "."+name+TempSuffix)
+	err := Do(Creating, hidden, func() (err error) {
+		f.File, err = os.OpenFile(hidden, os.O_RDWR|os.O_CREATE|os.O_TRUNC, mode)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return &File{File: file, path: path}, nil
+	return f, nil
 }
+
+func (f *File) Write(p []byte) (int, error) { return Write(f.File, p) }
 
 // Commit gives the file its final name, replacing any file that has it.
 func (f *File) Commit() error {
-	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(Sync(f.File), f.Close()); err != nil {
 		return err
 	}
 	return Rename(f.Name(), f.path)
@@ -50,7 +56,7 @@ func (f *File) CommitAs(path string) error {
 // Discard removes the file unless it was committed. It is meant to be deferred.
 func (f *File) Discard() {
 	_ = f.Close()
-	_ = os.Remove(f.Name())
+	_ = Remove(f.Name())
 }
 
 // WriteFile replaces the file at path with data.
@@ -68,7 +74,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 
 // Rename renames a synced file or directory, and syncs the directory that it enters.
 func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+	if err := Move(from, to); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(to))
@@ -85,7 +91,7 @@ func MkdirAll(dir string) error {
 			return err
 		}
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
+	if err := Do(Creating, dir, func() error { return os.MkdirAll(dir, 0o755) }); err != nil {
 		return err
 	}
 	return SyncDir(parent)
@@ -99,7 +105,7 @@ func SyncDir(dir string) error {
 	}
 	defer file.Close()
 	// Some network and FUSE filesystems cannot sync a directory.
-	if err := file.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := Sync(file); err != nil && !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return nil

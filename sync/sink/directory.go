@@ -51,7 +51,7 @@ func (d *directory) put(ctx context.Context, name string, body io.ReadSeeker, si
 	}
 	defer file.Discard()
 	for copied := int64(0); copied < size && ctx.Err() == nil; {
-		n, err := io.CopyN(file.File, body, min(size-copied, copyBytes))
+		n, err := io.CopyN(struct{ io.Writer }{file}, body, min(size-copied, copyBytes))
 		d.written.Add(n)
 		if copied += n; err != nil {
 			return fmt.Errorf("after %d of %d bytes: %w", copied, size, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
+	"github.com/crocoedge/crocoedge/internal/durable"
 )
 
 const sumsName = "sums"
@@ -59,7 +60,7 @@ func (d *draft) seal() error {
 		return err
 	}
 	for _, f := range append(d.files, list) {
-		if err := f.use((*os.File).Sync); err != nil {
+		if err := f.use(durable.Sync); err != nil {
 			return err
 		}
 	}
@@ -91,7 +92,7 @@ type appendingFile struct {
 
 func (f *appendingFile) Write(p []byte) (n int, err error) {
 	err = f.use(func(file *os.File) (err error) {
-		n, err = file.Write(p)
+		n, err = durable.Write(file, p)
 		return err
 	})
 	f.bytes, f.crc = f.bytes+int64(n), crc32.Update(f.crc, crc32.IEEETable, p[:n])

@@ -43,7 +43,7 @@ func (s *Spool) Recall(roll []byte) {
 		if lots[folder] == nil {
 			lots[folder] = l
 		}
-		f := &file{lot: lots[folder], name: name, rank: l.number, sum: listed}
+		f := &file{lot: lots[folder], name: name, rank: l.number, sum: listed, recalled: true}
 		f.lot.summed, s.lastLot = true, max(s.lastLot, l.number)
 		if held := s.waiting[f.upstreamName()]; held == nil {
 			s.admit([]*file{f})
@@ -52,6 +52,9 @@ func (s *Spool) Recall(roll []byte) {
 		}
 	}
 }
+
+// Recalled reports whether the file waits only because of Recall, as one does that was sent just before a crash.
+func (f File) Recalled() bool { return f.file.recalled }
 
 // Check reads a waiting file, and gives ErrDamaged unless it is as it was written. No Put may be running.
 func (s *Spool) Check(f File) error {

@@ -66,6 +66,8 @@ type file struct {
 	rank uint64
 	// sum is nil if it is not known.
 	sum *sum
+	// recalled is set if it was on the roll, and not on disk.
+	recalled bool
 }
 
 func (f *file) upstreamName() string {
@@ -117,7 +119,7 @@ func (s *Spool) load() error {
 		if l, ok := parseLot(entry.Name()); ok && entry.IsDir() {
 			lots = append(lots, l)
 		} else if strings.HasSuffix(entry.Name(), durable.TempSuffix) {
-			if err := os.RemoveAll(filepath.Join(s.dir, entry.Name())); err != nil {
+			if err := durable.RemoveAll(filepath.Join(s.dir, entry.Name())); err != nil {
 				return err
 			}
 		}
@@ -129,7 +131,7 @@ func (s *Spool) load() error {
 			return err
 		}
 		if len(files) == 0 {
-			_ = os.RemoveAll(s.folder(l))
+			_ = durable.RemoveAll(s.folder(l))
 		}
 		s.admit(files)
 		s.lastLot = l.number
@@ -203,7 +205,7 @@ func (s *Spool) retire(f *file) {
 func (s *Spool) purge() error {
 	for ; len(s.spent) > 0; s.spent = s.spent[1:] {
 		f := s.spent[0]
-		err := os.Remove(s.path(f))
+		err := durable.Remove(s.path(f))
 		if f.lot.view && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 			// If a power cut brought this file back, it would overwrite a newer one.
 			err = durable.SyncDir(s.folder(f.lot))
@@ -212,7 +214,7 @@ func (s *Spool) purge() error {
 			return err
 		}
 		if f.lot.files--; f.lot.files == 0 {
-			_ = os.RemoveAll(s.folder(f.lot)) // or else Open will
+			_ = durable.RemoveAll(s.folder(f.lot)) // or else Open will
 		}
 	}
 	s.spent = nil

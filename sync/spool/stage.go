@@ -165,8 +165,8 @@ func (s *Spool) stage(l *lot, write func(*draft) error) error {
 	}
 	s.lastLot++
 	d := &draft{dir: filepath.Join(s.dir, strconv.FormatUint(s.lastLot, 10)+durable.TempSuffix), options: s.options}
-	defer os.RemoveAll(d.dir)
-	err := os.Mkdir(d.dir, 0o755)
+	defer durable.RemoveAll(d.dir)
+	err := durable.Do(durable.Creating, d.dir, func() error { return os.Mkdir(d.dir, 0o755) })
 	if err == nil {
 		err = write(d)
 	}
@@ -194,7 +194,7 @@ func (s *Spool) publish(l *lot, d *draft) error {
 		return err
 	}
 	if err := durable.Rename(d.dir, s.folder(l)); err != nil {
-		_ = os.Rename(s.folder(l), d.dir) // only the sync after the rename may have failed
+		_ = durable.Move(s.folder(l), d.dir) // only the sync after the rename may have failed
 		return err
 	}
 	s.admit(files)

@@ -34,6 +34,8 @@ func (w *wakeUp) restage(f spool.File) error {
 		}
 	case err != nil:
 		return fmt.Errorf("write %s again: %w", f.Name, err)
+	case f.Recalled():
+		c.log.Info("an outgoing file is sent again, as the last run may not have sent it", "file", f.Name)
 	case !c.isInherited(f):
 		c.warn("an outgoing file was damaged, and has been written again", "", func() []any { return []any{"file", f.Name} })
 	}

@@ -42,11 +42,11 @@ type Writer struct {
 // Create starts a file under a hidden name. It appears at path on Publish.
 func Create(path string, noSync bool) (*Writer, error) {
 	w := &Writer{path: path, noSync: noSync}
-	if err := os.Remove(w.name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := durable.Remove(w.name()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if err := w.open(); err != nil {
-		_ = os.Remove(w.name())
+	if err := durable.Do(durable.Creating, w.name(), w.open); err != nil {
+		_ = durable.Remove(w.name())
 		return nil, err
 	}
 	return w, nil
@@ -117,8 +117,12 @@ func (w *Writer) Write(b *Batch) error {
 	}
 	w.db.NoSync = w.noSync || !w.published
 	w.db.NoGrowSync = w.db.NoSync
+	kind := durable.Committing
+	if w.db.NoSync {
+		kind = durable.Writing
+	}
 	return w.guard(func() error {
-		if err := w.db.Update(b.put); err != nil {
+		if err := durable.Do(kind, w.name(), func() error { return w.db.Update(b.put) }); err != nil {
 			return err
 		}
 		w.writes++
@@ -180,9 +184,9 @@ func (w *Writer) measure(tx *bbolt.Tx) error {
 
 // Publish gives the file its name, durably, replacing any file that has it.
 func (w *Writer) Publish() error {
-	rename := os.Rename
+	rename := durable.Move
 	if !w.noSync {
-		if err := w.file.Sync(); err != nil {
+		if err := durable.Sync(w.file); err != nil {
 			return err
 		}
 		rename = durable.Rename
@@ -205,7 +209,7 @@ func (w *Writer) Close() error {
 		err, w.db = w.db.Close(), nil
 	}
 	if !w.published {
-		_ = os.Remove(w.name())
+		_ = durable.Remove(w.name())
 	}
 	return err
 }

@@ -102,7 +102,10 @@ func (s *Session) run(ctx context.Context) {
 	defer close(s.done)
 	for failures := 0; ; failures++ {
 		lasted, err := s.connect(ctx)
-		if ctx.Err() != nil {
+		s.mu.Lock()
+		closing := s.closing
+		s.mu.Unlock()
+		if closing || ctx.Err() != nil {
 			return
 		}
 		if errors.Is(err, errParted) {
