@@ -88,6 +88,12 @@ func (l *Link) Take() Intake {
 	}
 }
 
+// TakeNews is Take for a caller that has no room for messages. They wait for its next Take, and Ready does not tell of them again.
+func (l *Link) TakeNews() Intake {
+	b := l.inbox.TakeNews()
+	return Intake{Subscribed: b.Subscribed, Err: b.Err, Published: b.Published}
+}
+
 // Memo returns the redelivery identities of everything taken so far. Commit it atomically with
 // those messages, and hand it back in Config.Memo after a restart. changed tells whether it differs
 // from what the last call returned. The link never modifies the returned bytes.

@@ -31,6 +31,8 @@ type Loop struct {
 	link       *mqtt.Link
 	onReady    func()
 	subscribed bool
+	// leftMessages says that the link may hold messages for which the core had no room.
+	leftMessages bool
 	// published is the last sequence number of the outbox that the link has.
 	published uint64
 	// unconfirmed has the sequence number, or 0 for a notice, of each publication after the first confirmed.
@@ -92,6 +94,8 @@ func (l *Loop) Run(ctx context.Context) error {
 	}
 	noWait := make(chan time.Time)
 	close(noWait)
+	alreadyArrived := make(chan struct{})
+	close(alreadyArrived)
 	for ctx.Err() == nil {
 		wake := timer.C
 		if worked := l.round(ctx); l.broken != nil {
@@ -103,13 +107,20 @@ func (l *Loop) Run(ctx context.Context) error {
 			timer.Reset(deadline - l.clock.Now().Mono)
 		}
 		var arrived <-chan struct{}
-		if l.link != nil && !l.core.Full() {
+		if l.link != nil {
 			arrived = l.link.Ready()
+		}
+		if l.leftMessages && !l.core.Full() {
+			arrived = alreadyArrived
 		}
 		select {
 		case <-arrived:
 			l.core.Advance(l.clock.Now())
-			l.take()
+			if l.leftMessages = l.core.Full(); l.leftMessages {
+				l.hear(l.link.TakeNews())
+			} else {
+				l.hear(l.link.Take())
+			}
 		case f := <-l.calls:
 			l.core.Advance(l.clock.Now())
 			f()
@@ -149,8 +160,7 @@ func (l *Loop) round(ctx context.Context) bool {
 	return l.planRenewal() || worked
 }
 
-func (l *Loop) take() {
-	in := l.link.Take()
+func (l *Loop) hear(in mqtt.Intake) {
 	l.core.SetSubscribed(in.Subscribed, in.Err)
 	if in.Subscribed && !l.subscribed {
 		l.core.Output(config.LocalOutput).Reconnected()
@@ -221,7 +231,7 @@ func (l *Loop) stop() error {
 	l.stopCouriers()
 	l.core.Advance(l.clock.Now())
 	if l.link != nil {
-		l.take()
+		l.hear(l.link.Take())
 		_ = l.core.Commit() // Close tries again, and reports.
 		l.publish()
 		_ = l.link.Close()

@@ -149,6 +149,15 @@ func (in *Inbox) Take() Batch {
 	return Batch{in.lent.messages, in.lent.published, in.taken, in.full(), in.subscribed, in.err}
 }
 
+// TakeNews is Take, but leaves the messages. Its Published is the caller's to keep.
+func (in *Inbox) TakeNews() Batch {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	published := in.filling.published
+	in.filling.published = nil
+	return Batch{Published: published, Through: in.taken, Subscribed: in.subscribed, Err: in.err}
+}
+
 // Release frees the room of everything taken so far.
 func (in *Inbox) Release() {
 	in.mu.Lock()
