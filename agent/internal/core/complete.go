@@ -88,6 +88,7 @@ func (c *Core) noteLack(v *view) {
 	}
 	c.storage.lacks[v] = found
 	v.spare(found)
+	c.spareParent(v)
 	if c.watchful() {
 		c.log.Warn("a view lacks rows that have left the store", "view", v.def.Name, "what", c.incompleteness(v))
 	}
@@ -126,6 +127,9 @@ func (c *Core) incompleteness(v *view) string {
 	}
 	if v.def.Sync && c.withheld(v) {
 		text += "; it is not uploaded, as that would shrink its history upstream: give it a new name"
+	}
+	if c.sendsStates(v) && c.tree.up.sent.Views[v.def.Fleet.ID].Spared {
+		text += "; groups that may lack rows are not sent to the parent, which keeps its fuller ones"
 	}
 	return text
 }

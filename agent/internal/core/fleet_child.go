@@ -16,6 +16,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/mqtt"
+	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
 // statesMessageBytes is where a message of states is closed.
@@ -51,6 +52,8 @@ type sentView struct {
 	// Whole says that the next messages must carry every group, and Resent which of the parent's requests for that was last met.
 	Whole  bool  `json:"whole,omitempty"`
 	Resent int64 `json:"resent,omitempty"`
+	// Spared says that the parent has states from before the view came to lack rows.
+	Spared bool `json:"spared,omitempty"`
 }
 
 func (c *Core) openUplink() {
@@ -163,7 +166,7 @@ func (c *Core) receiveRequests(payload []byte) error {
 	}
 	for _, request := range requests.Views {
 		if sent, resend := u.sent.Views[request.ID], request.Resend[c.store.ID()]; sent != nil && (newParent || resend != 0 && resend != sent.Resent) {
-			sent.Whole, sent.Resent = true, resend
+			sent.Whole, sent.Resent, sent.Spared = true, resend, sent.Spared && !newParent
 		}
 	}
 	if len(u.refused) > 0 && (newParent || !maps.Equal(refused, u.refused)) {
@@ -255,7 +258,7 @@ func (c *Core) sendStates(v *view) {
 		return // The parent has withdrawn it in the middle of a refresh.
 	}
 	f := v.def.Fleet
-	out := statesWriter{core: c, fleet: f, sent: c.tree.up.sent.Views[f.ID]}
+	out := statesWriter{core: c, view: v, fleet: f, sent: c.tree.up.sent.Views[f.ID]}
 	// A group that has gone is not among the view's rows, and the parent sweeps only views that shrink.
 	for _, values := range gone {
 		out.add(&out.message.Gone, values[:f.Keys])
@@ -276,9 +279,31 @@ func (c *Core) sendStates(v *view) {
 	}
 }
 
+// spareParent follows the finding that a view lacks rows. What the parent has of it stays as history, as upstream's does.
+func (c *Core) spareParent(v *view) {
+	if !c.sendsStates(v) || v.def.Fleet.Shrinks {
+		return
+	}
+	if sent := c.tree.up.sent.Views[v.def.Fleet.ID]; sent.Number > 0 {
+		sent.Spared = true
+		c.store.Set(uplinkKey, marshal(c.tree.up.sent))
+	}
+}
+
+// mayLackRows reports whether a group could have had rows that the view has not seen.
+func (c *Core) mayLackRows(v *view, key []row.Value) bool {
+	l := c.storage.lacks[v]
+	if l == nil {
+		return false
+	}
+	column := slices.IndexFunc(key, func(k row.Value) bool { return k.Type == row.Timestamp || k.Type == row.Date })
+	return column < 0 || spool.DayOf(key[column]) == spool.NullDay || spool.DayOf(key[column])*row.Day < l.before
+}
+
 // statesWriter cuts groups into messages.
 type statesWriter struct {
 	core    *Core
+	view    *view
 	fleet   *catalog.Fleet
 	sent    *sentView
 	message fleet.States
@@ -286,6 +311,9 @@ type statesWriter struct {
 }
 
 func (w *statesWriter) add(to *[][]row.Value, values []row.Value) {
+	if w.sent.Spared && w.core.mayLackRows(w.view, values[:w.fleet.Keys]) {
+		return
+	}
 	if w.bytes >= statesMessageBytes || len(*to) == fleet.MaxRows {
 		w.flush(false)
 	}

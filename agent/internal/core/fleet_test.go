@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -377,4 +379,25 @@ func TestHiddenStatesAreNotPublished(t *testing.T) {
 	g.measure("k", 2)
 	want(t, "messages", strings.Join(rows, " "), `{"room":"k","mean":2}}`)
 	want(t, "the view and its state", g.rows("SELECT *, _count_temp FROM v"), "k 2 2")
+}
+
+func TestARebuiltViewShrinksNothingAtTheParent(t *testing.T) {
+	n := newNetwork(t)
+	parent := n.add("hq", readings+fleetMeans+everyMinute+strings.TrimSuffix(countsByDay, ";")+everyMinute)
+	child := n.add("a", expiring, "fleet.parent=hq", "fleet.report_interval=24h")
+	n.passRequests()
+	for range 6 {
+		child.measure("k", 1)
+		child.measureAt("k", child.wall-row.Day, 1)
+		n.wait(24 * time.Hour)
+	}
+	n.quiesce(time.Minute)
+	child.kill()
+	child.check(os.RemoveAll(filepath.Join(child.dir, "data/checkpoints")))
+	child.start()
+	child.measure("k", 1)
+	child.measureAt("k", noon, 1)
+	n.quiesce(time.Minute)
+	want(t, "a view with no time key", parent.rows("SELECT n FROM means"), "12")
+	want(t, "a view by day", parent.rows("SELECT n FROM by_day ORDER BY day"), "1; 2; 2; 2; 2; 2; 1; 1")
 }
