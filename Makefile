@@ -105,6 +105,17 @@ smoke: build dist/crocoedge-linux-arm64
 test-arm:
 	. ./.ci/tools && CGO_ENABLED=0 GOARCH=arm GOARM=6 $(GO) test -short -vet=off -trimpath -exec 'qemu-arm-static -cpu arm1176' ./...
 
+# Each fault at each step on disk and upstream.
+.PHONY: faults
+faults:
+	$(GO) test -count=1 -timeout 0 -run AFaultAtAnyStep ./agent/internal/core -every-step
+
+# The long run of kill -9 under load.
+KILLS ?= 1000
+.PHONY: kills
+kills: build
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -v -run RandomKills ./hwtest -kills $(KILLS)
+
 dist: $(DIST)
 
 $(DIST): dist/crocoedge-linux-%:

@@ -76,6 +76,10 @@ func liveAndDie(t *testing.T, random *rand.Rand, agent *rig.Agent, send func() e
 			rig.Must(t, syscall.Kill(agent.PID(), syscall.SIGTERM))
 			pause(20 * time.Millisecond)
 			during = "a stop"
+		} else if random.IntN(8) == 0 { // A short life seldom gets as far as uploading by itself.
+			if killWhileSyncing(agent, []string{filepath.Join(agent.Data, "outgoing"), agent.Upstream}[random.IntN(2)], 1) {
+				during = "a sync"
+			}
 		}
 	}
 	agent.Kill()
