@@ -10,7 +10,11 @@ import (
 func (s *setup) couriers(storeID, stateTopic string) (all []*output.Courier, _ error) {
 	for i := range s.config.Outputs {
 		settings := &s.config.Outputs[i]
-		courier, err := output.New(settings, output.Sender{Gateway: s.config.Gateway, StoreID: storeID, StateTopic: stateTopic})
+		from := output.Sender{Gateway: s.config.Gateway, StoreID: storeID}
+		if settings.PublishState {
+			from.StateTopic = stateTopic
+		}
+		courier, err := output.New(settings, from)
 		if err != nil {
 			return nil, invalidError{s.config.Explain("outputs."+settings.Name+".url", err)}
 		}

@@ -156,7 +156,10 @@ func (a *Agent) connectBroker(c *core.Core) error {
 		return nil
 	}
 	broker := a.setup.brokerConfig()
-	broker.Filters, broker.Memo, broker.StateTopic = c.Filters(), c.Memo(), a.stateTopic
+	broker.Filters, broker.Memo = c.Filters(), c.Memo()
+	if a.first.MQTT.PublishState {
+		broker.StateTopic = a.stateTopic
+	}
 	broker.ClientID = cmp.Or(broker.ClientID, "crocoedge-"+a.first.Gateway+"-"+a.storeID)
 	link, err := mqtt.Open(broker)
 	if err == nil {

@@ -44,7 +44,7 @@ func TestHardwareIgnoresAddressesThatChange(t *testing.T) {
 	write("sys/class/net/random0/device/x", "")
 	got := Hardware(root)
 	write("proc/device-tree/serial-number", "1f\x00")
-	if got = append(got, Hardware(root)...); !slices.Equal(got, []string{"mac of eth0", "1f"}) {
+	if got = append(got, Hardware(root)...); !slices.Equal(got, []string{"net:mac of eth0", "1f", "net:mac of eth0"}) {
 		t.Errorf("got %q", got)
 	}
 }

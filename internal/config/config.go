@@ -36,7 +36,7 @@ type Config struct {
 	MQTT struct {
 		Broker, ClientID, Username, Password string
 		CAFile, CertFile, KeyFile, UsersFile string
-		AllowAnonymous                       bool
+		AllowAnonymous, PublishState         bool
 		KeepAlive                            time.Duration
 		Inflight                             int
 		MaxMessageSize                       int64
@@ -69,10 +69,10 @@ type Config struct {
 	Hooks    Hooks
 	Upstream struct {
 		// URL is "", a directory's path, or an http, https or s3 URL.
-		URL      string
-		Interval time.Duration
-		Budget   Budget
-		Builtin  bool
+		URL                   string
+		Interval              time.Duration
+		Budget                Budget
+		Builtin, DetectClones bool
 	}
 	// Health.Interval is 0 if no timer is asked for.
 	Health struct{ Interval time.Duration }

@@ -5,11 +5,14 @@ import (
 	"path/filepath"
 )
 
+// NetworkID starts a hardware id that is an address, not a serial number.
+const NetworkID = "net:"
+
 // Hardware returns what tells the machine under root from another that runs a copy of its disk:
-// the board's serial number, or else the permanent addresses of its network hardware. A container has neither.
+// the board's serial number, and the permanent addresses of its network hardware. A container has neither.
 func Hardware(root string) (ids []string) {
 	if serial := readIdentity(filepath.Join(root, "proc/device-tree/serial-number")); serial != "" {
-		return []string{serial}
+		ids = append(ids, serial)
 	}
 	interfaces, _ := filepath.Glob(filepath.Join(root, "sys/class/net/*/device"))
 	for _, device := range interfaces {
@@ -18,7 +21,7 @@ func Hardware(root string) (ids []string) {
 		// A USB modem comes and goes, and all of a make may share one address.
 		bus, _ := os.Readlink(filepath.Join(device, "subsystem"))
 		if address := readIdentity(filepath.Join(dir, "address")); string(kind) == "0\n" && address != "" && filepath.Base(bus) != "usb" {
-			ids = append(ids, address)
+			ids = append(ids, NetworkID+address)
 		}
 	}
 	return ids

@@ -23,7 +23,7 @@ const (
 // Output is a second broker or a webhook.
 type Output struct {
 	Name, URL                           string
-	OnDemand                            bool
+	OnDemand, PublishState              bool
 	ClientID, Username, Password, Token string
 	CAFile, CertFile, KeyFile           string
 	KeepAlive, Linger                   time.Duration
@@ -54,6 +54,7 @@ func outputKeys(o *Output) []key {
 		{name: anyOutput + "ca_file", set: path(&o.CAFile)},
 		{name: anyOutput + "cert_file", set: path(&o.CertFile)},
 		{name: anyOutput + "key_file", set: path(&o.KeyFile)},
+		{name: anyOutput + "publish_state", initial: "true", set: boolean(&o.PublishState)},
 		{name: anyOutput + "keepalive", initial: "60s", set: keepAlive(&o.KeepAlive)},
 		{name: anyOutput + "inflight", initial: "20", set: count(&o.Inflight, math.MaxUint16)},
 		{name: anyOutput + "linger", initial: "2s", set: duration(&o.Linger, 100*time.Millisecond)},

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
@@ -26,8 +27,8 @@ const (
 // budget spreads upstream.budget over its period.
 type budget struct {
 	config.Budget
-	// at is the budget's own clock, as of monotonic time mono. It follows a trusted wall
-	// clock forward but never back, so that no time is credited twice.
+	// at is the budget's own clock, as of monotonic time mono. It follows a believed date
+	// forward, and back only without credit, so that no time is credited twice.
 	at   int64
 	mono time.Duration
 	// since is when used began to count: the start of the period, or of the budget.
@@ -56,7 +57,7 @@ func (c *Core) budgetNow() *budget {
 	passed := (c.now.Mono - b.mono).Truncate(time.Microsecond)
 	b.at, b.mono = b.at+passed.Microseconds(), b.mono+passed
 	if c.now.Trusted {
-		b.at = max(b.at, c.now.Wall)
+		b.follow(c.clock.belief, c.now.Wall)
 		if b.dated == 0 {
 			b.since, b.dated = b.at, 1
 			b.start, b.end = b.Period.Around(b.at)
@@ -72,6 +73,17 @@ func (c *Core) budgetNow() *budget {
 		b.since, b.used = b.start, 0
 	}
 	return b
+}
+
+// follow leaves a leap alone until it is believed. If a believed one is undone, counting starts again on the true date, with any debt.
+func (b *budget) follow(believed belief, wall int64) {
+	date := cmp.Or(believed.date, wall)
+	if b.dated != 0 && believed.rival == 0 && b.at-date > farStep {
+		b.used = max(0, b.used-b.allowed()+b.share(headStart))
+		b.at, b.since = date, date
+		b.start, b.end = b.Period.Around(date)
+	}
+	b.at = max(b.at, date)
 }
 
 // spendBytes counts bytes on the wire against upstream.budget. It holds nothing back.

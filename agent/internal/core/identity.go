@@ -8,9 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
+
+const maxHardwareIDs = 16
 
 // identity is whose files this store writes upstream.
 type identity struct {
@@ -34,10 +37,18 @@ func (c *Core) openIdentity() string {
 	if *now = was; c.env.Config.Upstream.URL == "" {
 		return now.id
 	}
-	if len(c.env.Hardware) > 0 {
+	if !c.env.Config.Upstream.DetectClones {
+		now.hardware = nil
+	} else if !otherHardware(was.hardware, c.env.Hardware) {
+		// An interface may be missing at one start and back at the next.
+		now.hardware = slices.Clone(c.env.Hardware)
+		for _, id := range was.hardware {
+			if len(now.hardware) < maxHardwareIDs && !slices.Contains(now.hardware, id) {
+				now.hardware = append(now.hardware, id)
+			}
+		}
+	} else {
 		now.hardware = c.env.Hardware
-	}
-	if len(was.hardware) > 0 && !slices.ContainsFunc(now.hardware, func(id string) bool { return slices.Contains(was.hardware, id) }) {
 		now.id = fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, was.id, now.hardware)))
 		c.log.Warn("this store comes from other hardware, so its upstream files get a new id: see docs/upstream.md", "old", was.id, "new", now.id)
 		for key := range c.store.Each(formerPrefix) {
@@ -53,6 +64,19 @@ func (c *Core) openIdentity() string {
 	}
 	c.store.Set(identityKey, stored)
 	return now.id
+}
+
+// otherHardware compares serial numbers if both sides have one, and else addresses, since a sandbox may hide either.
+func otherHardware(was, now []string) bool {
+	for _, addresses := range []bool{false, true} {
+		only := func(ids []string) []string {
+			return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return strings.HasPrefix(id, config.NetworkID) != addresses })
+		}
+		if was, now := only(was), only(now); len(was) > 0 && len(now) > 0 {
+			return !slices.ContainsFunc(now, func(id string) bool { return slices.Contains(was, id) })
+		}
+	}
+	return false
 }
 
 // isInherited reports whether a file waited in the store that this one was copied from, and could overwrite a newer one of that store's.

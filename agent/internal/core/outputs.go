@@ -178,12 +178,19 @@ func (o *Output) SendRetained(send func(deltastore.Outgoing) bool) {
 	}
 	for _, m := range o.core.outputs.retained {
 		if m.version > o.retainedSent {
-			if !send(m.Outgoing) {
+			if (o.publishesState() || !o.core.isOwnTopic(m.Topic)) && !send(m.Outgoing) {
 				return
 			}
 			o.retainedSent = m.version
 		}
 	}
+}
+
+func (o *Output) publishesState() bool {
+	if o.settings != nil {
+		return o.settings.PublishState
+	}
+	return o.core.env.Config.MQTT.PublishState
 }
 
 // Pending counts the messages that wait, committed or not.

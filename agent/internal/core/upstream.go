@@ -45,9 +45,10 @@ type upstream struct {
 	// linkDown says that the last transfer failed.
 	linkDown bool
 	// held is the file at which the budget ended the last wake-up.
-	held   *spool.File
-	budget budget
-	urgent urgency
+	held    *spool.File
+	refused refusedFiles
+	budget  budget
+	urgent  urgency
 }
 
 func (c *Core) openUpstream() error {
@@ -74,12 +75,12 @@ func (c *Core) openUpstream() error {
 	return nil
 }
 
-// noteDestination warns if upstream.url has changed. A stream's files cannot be sent again
+// noteDestination warns if upstream.url or upstream.endpoint has changed. A stream's files cannot be sent again
 // unasked: the new place may be the old one under another name, and they would double its rows.
 func (c *Core) noteDestination() {
 	url, earlier := c.destination(), string(c.store.Get(destinationKey))
 	if earlier != "" && earlier != url && c.upstream.files > 0 {
-		c.log.Warn("upstream.url has changed: views and tables are sent whole, but rows of streams that went to the old one are not sent again; move its files over",
+		c.log.Warn("the upstream has changed: views and tables are sent whole, but rows of streams that went to the old one are not sent again; move its files over",
 			"old", earlier, "new", url)
 		for _, s := range c.sources {
 			if s.isTable() {
@@ -94,6 +95,9 @@ func (c *Core) destination() string {
 	url := c.env.Config.Upstream.URL
 	if absolute, err := filepath.Abs(url); err == nil && url != "" && !strings.Contains(url, "://") {
 		return absolute
+	}
+	if endpoint := c.env.Config.Destination.Endpoint; endpoint != "" && strings.HasPrefix(strings.ToLower(url), "s3:") {
+		return withoutSecrets(url) + " at " + strings.TrimRight(withoutSecrets(endpoint), "/")
 	}
 	return withoutSecrets(url)
 }

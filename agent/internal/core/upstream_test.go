@@ -19,6 +19,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/crocoedge/crocoedge/internal/httpclient"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/sync/sink"
 )
@@ -34,6 +35,8 @@ type uplink struct {
 	g *gateway
 	// down fails a put before it is stored, and deaf after.
 	down, deaf bool
+	// forbidden, if set, starts the names that it refuses.
+	forbidden string
 	// tries has the time of each put, and wakeUps the relations put before each hang-up.
 	tries         []int64
 	wakeUps       []string
@@ -56,6 +59,9 @@ func (l *uplink) Put(ctx context.Context, name string, body io.ReadSeeker, size 
 	l.tries, l.wire, l.allWire = append(l.tries, l.g.Now().Wall), l.wire+size, l.allWire+size
 	if l.down {
 		return errors.New("no carrier")
+	}
+	if l.forbidden != "" && strings.HasPrefix(name, l.forbidden) {
+		return httpclient.Permanent(errors.New("forbidden"))
 	}
 	relation, _, _ := strings.Cut(name, "/")
 	l.current = append(l.current, relation)
@@ -358,5 +364,35 @@ func TestAnAlertsUploadWaitsForNothingButDoesNotSpin(t *testing.T) {
 	want(t, "rows", g.sentTemps(), [2]int{201, 201})
 	if len(l.wakeUps) > 30 {
 		t.Errorf("%d wake-ups", len(l.wakeUps))
+	}
+}
+
+func TestAnotherEndpointIsAnotherDestination(t *testing.T) {
+	g := newGateway(t, readings+countsByRoom, "upstream.url=s3://bucket", "upstream.endpoint=http://127.0.0.1:1")
+	up := &uplink{g: g, Sink: must(sink.Open(sink.Config{URL: filepath.Join(g.dir, "up")}))}
+	g.through = func(sink.Sink) sink.Sink { return up }
+	g.restart()
+	g.measure("a", 1)
+	for _, endpoint := range []string{"http://127.0.0.1:1", "http://127.0.0.1:1/", "http://127.0.0.1:2"} {
+		g.settings = append(g.settings, "upstream.endpoint="+endpoint)
+		g.restart()
+		g.check(g.Sync(t.Context()))
+	}
+	want(t, "wake-ups", strings.Join(up.wakeUps, "; "), "by_room readings; by_room")
+}
+
+func TestTheBudgetOutlivesAFalseLeap(t *testing.T) {
+	for _, lasts := range []time.Duration{time.Hour, 2 * aDay} {
+		b := newBoard(t, readings, noon, true, "upstream.budget=30MB/month")
+		b.wait(time.Minute)
+		b.step(390 * aDay)
+		b.report("x", 1)
+		b.wait(lasts)
+		b.status()
+		b.synchronise()
+		b.wait(2 * aDay)
+		budget := b.status().Upstream.Budget
+		want(t, "the period's end", budget.PeriodEnds.Format(time.DateOnly), "2026-04-01")
+		want(t, "no more than the days' share is allowed", budget.AllowedBytes < 6e6, true)
 	}
 }

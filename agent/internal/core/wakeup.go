@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/powerpolicy"
+	"github.com/crocoedge/crocoedge/sync/sink"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
 
@@ -66,7 +67,7 @@ func (w *wakeUp) sendAll() error {
 		return nil
 	}
 	// While the link is down nothing is written. A view's file that waits shows whether it is back.
-	if queue := c.spool.Queue(); u.linkDown && !w.forced && len(queue) > 0 && queue[0].View {
+	if queue := slices.DeleteFunc(c.spool.Queue(), u.refused.deferred); u.linkDown && !w.forced && len(queue) > 0 && queue[0].View {
 		if err := w.send(queue[:1]); err != nil || u.held != nil {
 			return err
 		}
@@ -108,14 +109,14 @@ func (w *wakeUp) note(problem error) bool {
 	return problem == nil
 }
 
-// drain sends the wanted files that wait, and the sources' rows so far. Rows are
+// drainWanted sends the wanted files that wait, and the sources' rows so far. Rows are
 // written out only when none wait, so the spool holds little however long the backlog is.
-func (w *wakeUp) drain(sources []*source, wanted func(spool.File) bool) error {
+func (w *wakeUp) drainWanted(sources []*source, wanted func(spool.File) bool) error {
 	c := w.core
 	backlogs, err := c.backlogsOf(sources)
 	for ; err == nil; err = w.job.err() {
 		queue := func() []spool.File {
-			return slices.DeleteFunc(c.spool.Queue(), func(f spool.File) bool { return !wanted(f) })
+			return c.upstream.refused.inTurn(slices.DeleteFunc(c.spool.Queue(), func(f spool.File) bool { return !wanted(f) }))
 		}
 		if !slices.ContainsFunc(queue(), func(f spool.File) bool { return !f.View }) {
 			backlogs = w.stageSome(backlogs)
@@ -191,6 +192,9 @@ func (w *wakeUp) send(queue []spool.File) error {
 	}
 	if !errors.Is(err, spool.ErrDamaged) && c.awaitAttach(w.job, t) {
 		return w.send(queue)
+	}
+	if sink.NeedsUser(err) && int(t.files) < len(t.queue) {
+		u.refused.add(t.queue[t.files])
 	}
 	u.linkDown = err != nil
 	return err
