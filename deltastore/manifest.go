@@ -45,6 +45,7 @@ type manifest struct {
 	marks          map[string][]byte
 
 	unsaved   bool
+	older     bool // it is stored in an earlier format
 	unsettled bool // some loss is
 	weaker    int  // the copy to overwrite first: the other one is known to be whole
 }
@@ -73,7 +74,7 @@ const (
 	lossUnsettled = 2
 )
 
-// appendLaterFields appends what a manifest of this format may lack.
+// appendLaterFields appends what a manifest of format 1 may lack.
 func (m *manifest) appendLaterFields(to []byte) []byte {
 	to = binary.AppendVarint(to, m.trimmedArrival)
 	for _, l := range m.losses {
@@ -149,6 +150,7 @@ func readManifest(path string) (manifest, error) {
 	for range r.Count() {
 		m.losses = append(m.losses, Loss{From: r.Uvarint(), To: r.Uvarint(), text: r.Text()})
 	}
+	m.older = data[4] < FormatVersion
 	if len(r.Rest) > 0 {
 		m.readLaterFields(&r)
 	}
@@ -192,7 +194,7 @@ func (s *Store) saveManifest() error {
 		}
 		m.weaker = 1 - m.weaker
 	}
-	m.unsaved = false
+	m.unsaved, m.older = false, false
 	return nil
 }
 
@@ -215,7 +217,8 @@ func (s *Store) reserve() error {
 	if s.Head() > m.positionCeiling || s.NextSeq() > m.seqCeiling {
 		m.positionCeiling, m.seqCeiling, m.unsaved = s.Head()+reserveAhead, s.NextSeq()+reserveAhead, true
 	}
-	if !m.unsaved {
+	// The manifest changes format first, so that an older release refuses the store before it can misread it.
+	if !m.unsaved && !m.older {
 		return nil
 	}
 	return s.saveManifest()

@@ -17,7 +17,7 @@ import (
 
 var writeFixture = flag.Bool("fixture", false, "write the fixture of the current format, if it is missing")
 
-func TestFormat1KeepsOpening(t *testing.T) {
+func TestEveryFormatKeepsOpening(t *testing.T) {
 	if path := fmt.Sprint("testdata/format", FormatVersion); *writeFixture {
 		must(t, os.Mkdir(path, 0o755))
 		s := open(t, path, 7<<10)
@@ -29,17 +29,34 @@ func TestFormat1KeepsOpening(t *testing.T) {
 		must(t, s.Trim(s.segments[len(s.segments)-2].first()))
 		must(t, os.Remove(filepath.Join(path, "lock")))
 	}
+	for format := byte(1); format <= FormatVersion; format++ {
+		opensAndMigrates(t, format)
+	}
+}
+
+func opensAndMigrates(t *testing.T, format byte) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+	must(t, os.CopyFS(dir, os.DirFS(fmt.Sprint("testdata/format", format))))
+	requireFormat := func(when string, want byte) {
+		for _, name := range manifestNames {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			if must(t, err); data[4] != want {
+				t.Errorf("%s, %s has format %d, not %d", when, name, data[4], want)
+			}
+		}
+	}
 	s := open(t, dir, 0)
 	checkpoints := s.Checkpoints()
 	if steps := checkSteps(t, s); steps != 16 || len(checkpoints) != 1 || len(s.outbox.carried) == 0 || s.Tail() == s.Sealed() {
 		t.Fatalf("%d steps, %d checkpoints, %d carried files", steps, len(checkpoints), len(s.outbox.carried))
 	}
 	checkpoints[0].Close()
+	requireFormat("after a look", format)
 	step(s)
 	must(t, s.Commit())
-	checkSteps(t, s)
+	requireFormat("after a commit", FormatVersion)
+	must(t, s.Close())
+	checkSteps(t, open(t, dir, 0))
 }
 
 func TestOpenRefusals(t *testing.T) {
@@ -64,7 +81,7 @@ func TestOpenRefusals(t *testing.T) {
 	data[4] = FormatVersion + 1
 	binary.LittleEndian.PutUint32(data[end:], crc32.Checksum(slices.Concat(manifestKey, data[4:end]), crc32.MakeTable(crc32.Castagnoli)))
 	must(t, os.WriteFile(filepath.Join(dir, "manifest.b"), data, 0o600))
-	if _, err := Open(dir, Options{Create: true}); err == nil || !strings.Contains(err.Error(), "store format 2") {
+	if _, err := Open(dir, Options{Create: true}); err == nil || !strings.Contains(err.Error(), fmt.Sprint("store format ", FormatVersion+1)) {
 		t.Errorf("a newer format gave %v", err)
 	}
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
 // ErrDamaged means that stored bytes are missing or are not the ones written.
 var ErrDamaged = errors.New("damaged")
