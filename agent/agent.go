@@ -65,7 +65,7 @@ func Check(o Options) (Declared, error) {
 		err = s.checkEdges()
 	}
 	if err == nil {
-		err = errors.Join(s.checkCredentials(), s.checkHooks())
+		err = errors.Join(s.checkCredentials(), s.checkHooks(), s.checkHTTP())
 	}
 	if err != nil {
 		return Declared{}, err

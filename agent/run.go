@@ -140,6 +140,11 @@ func (a *Agent) connectAll(c *core.Core) (servers []io.Closer, err error) {
 		return nil, err
 	}
 	servers = append(servers, control)
+	if page, err := s.serveHTTP(a.service); err != nil {
+		return servers, err
+	} else if page != nil {
+		servers = append(servers, page)
+	}
 	if err := a.connectBroker(c); err != nil {
 		return servers, err
 	}

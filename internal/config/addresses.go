@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net"
 	"net/url"
 	"regexp"
 	"slices"
@@ -71,15 +70,4 @@ func upstream(to *string) setter {
 		}
 		return nil
 	}
-}
-
-func listen(s setting) *Error {
-	word := s.word()
-	if word == "" || word == "off" || word == "false" {
-		return nil
-	}
-	if _, port, err := net.SplitHostPort(word); err != nil || !isPort(port) {
-		return s.fault(`write it like "127.0.0.1:8080"`, "%.40q is not a host and port", word)
-	}
-	return nil
 }

@@ -82,6 +82,7 @@ type Config struct {
 	Outputs     []Output
 	Fleet       Fleet
 	Destination Destination
+	HTTP        HTTP
 	// Clock.Trust is auto, always or never.
 	Clock    struct{ Trust string }
 	Log      struct{ Level slog.Level }

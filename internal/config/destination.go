@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Destination is how upstream.url is reached.
 type Destination struct {
@@ -38,20 +41,21 @@ func trimmed(to *string) setter {
 	}
 }
 
-// chooseSecrets treats a secret and its file as one key: the stronger source wins.
 func (l *loader) chooseSecrets() *Error {
 	d := &l.config.Destination
-	for i, secret := range []*Secret{&d.AccessKey, &d.SecretKey, &d.Token} {
-		name := "upstream." + []string{"access_key", "secret_key", "token"}[i]
-		switch plain, file := l.latest[name], l.latest[name+"_file"]; {
-		case secret.Value == "" || secret.File == "":
-		case plain.layer > file.layer:
-			secret.File = ""
-		case plain.layer < file.layer:
-			secret.Value = ""
-		default:
-			return file.fault("keep one of the two", "%s is set as well", name)
-		}
+	return cmp.Or(l.chooseSecret("upstream.access_key", &d.AccessKey), l.chooseSecret("upstream.secret_key", &d.SecretKey), l.chooseSecret("upstream.token", &d.Token))
+}
+
+// chooseSecret treats a secret and its file as one key: the stronger source wins.
+func (l *loader) chooseSecret(name string, secret *Secret) *Error {
+	switch plain, file := l.latest[name], l.latest[name+"_file"]; {
+	case secret.Value == "" || secret.File == "":
+	case plain.layer > file.layer:
+		secret.File = ""
+	case plain.layer < file.layer:
+		secret.Value = ""
+	default:
+		return file.fault("keep one of the two", "%s is set as well", name)
 	}
 	return nil
 }

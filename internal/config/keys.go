@@ -67,7 +67,7 @@ func keysOf(c *Config) []key {
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), idleKeys())...)
+	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), httpKeys(&c.HTTP), idleKeys())...)
 }
 
 func idleKeys() (keys []key) {
@@ -77,7 +77,6 @@ func idleKeys() (keys []key) {
 		}
 	}
 	add(size(new(int64), 0, math.MaxInt64), "memory.", "cache")
-	add(listen, "http.", "listen")
 	return keys
 }
 

@@ -12,7 +12,7 @@ import (
 
 // resolve does what needs the final value of several keys, or looks at the machine.
 func (l *loader) resolve() *Error {
-	steps := []func() *Error{l.nameGateway, l.expandAddresses, l.resolveSupply, l.checkThresholds, l.checkCertificate, l.readPassword, l.chooseSecrets, l.resolveOutputs, l.resolveHooks, l.checkFleet, l.findSQL}
+	steps := []func() *Error{l.nameGateway, l.expandAddresses, l.resolveSupply, l.checkThresholds, l.checkCertificate, l.readPassword, l.chooseSecrets, l.resolveOutputs, l.resolveHooks, l.checkFleet, l.checkHTTP, l.findSQL}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
