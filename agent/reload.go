@@ -11,6 +11,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/agent/internal/live"
+	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/collector"
 	"github.com/crocoedge/crocoedge/internal/report"
@@ -38,6 +39,7 @@ func PlanReload(ctx context.Context, o Options) (*Reloaded, error) {
 	}
 	sources := s.sources
 	s.catalog, s.sources, s.config.SQL, s.inline = nil, nil, nil, ""
+	s.config.Power.Source, s.battery = "none", &boards.Battery{}
 	client, err := s.connect(ctx, deltastore.Options{ReadOnly: true})
 	if errors.Is(err, deltastore.ErrNoStore) || errors.Is(err, errNoSchema) {
 		return nil, nil
@@ -107,7 +109,8 @@ func (a *Agent) reload(drop bool) (*Reloaded, error) {
 	collector.SetLimit(s.config.MemoryLimit)
 	s.warnOfAll()
 	if slices.ContainsFunc(outcome.Settings, func(key string) bool { return strings.HasPrefix(key, "power.") || key == "board" }) {
-		a.watchBattery(s.nextReading(a.life))
+		watch := a.nextWatch()
+		a.loop.WatchAnew(watch, s.battery, s.config.Power.Poll, s.nextReading(watch))
 	}
 	return outcome, nil
 }

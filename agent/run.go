@@ -151,7 +151,7 @@ func (a *Agent) connectAll(c *core.Core) (servers []io.Closer, err error) {
 	for _, courier := range couriers {
 		a.loop.Deliver(courier)
 	}
-	a.watchBattery(pendingReading)
+	a.loop.Watch(a.nextWatch(), s.battery, s.config.Power.Poll, pendingReading)
 	return servers, nil
 }
 
@@ -173,12 +173,11 @@ func (a *Agent) connectBroker(c *core.Core) error {
 	return err
 }
 
-// watchBattery follows the source of the current settings, and no earlier one.
-func (a *Agent) watchBattery(pending <-chan boards.Outcome) {
+// nextWatch ends the watch of the battery, and returns the life of the next.
+func (a *Agent) nextWatch() (ctx context.Context) {
 	a.unwatch()
-	var ctx context.Context
 	ctx, a.unwatch = context.WithCancel(a.life)
-	a.loop.Watch(ctx, a.setup.battery, a.setup.config.Power.Poll, pending)
+	return ctx
 }
 
 // phase is where an agent is in its life. It is running once its store is open, and again after each reload, good or bad.

@@ -29,8 +29,11 @@ func newCheckCommand() *cobra.Command {
 			return err
 		}
 		plan, err := agent.PlanReload(cmd.Context(), options())
-		if err != nil || plan == nil {
-			return err
+		if err != nil {
+			complain(cmd, fmt.Errorf("warning: the files are valid, but the store cannot be compared with them: %w", err))
+		}
+		if plan == nil {
+			return nil
 		}
 		return plan.Print(cmd.OutOrStdout(), "table")
 	})

@@ -249,5 +249,17 @@ func (c *Core) dropAllRows(j *job, s *source) error {
 	return nil
 }
 
+// Sink returns the one in use, or nil.
+func (c *Core) Sink() sink.Sink { return c.env.Sink }
+
+// NoteUnreadFiles adds to the steps of a reload each table whose file could not be loaded.
+func (c *Core) NoteUnreadFiles(steps []report.Step) {
+	for i, step := range steps {
+		if s := findSource(c.sources, step.Name); step.Kind == "table" && s != nil && s.problem != "" {
+			steps[i].Note = "it keeps its old rows, as its file cannot be loaded: " + s.problem
+		}
+	}
+}
+
 // Streams counts those that the schema declares.
 func (c *Core) Streams() int { return len(c.env.Catalog.Streams) }

@@ -7,6 +7,11 @@ import (
 	"github.com/crocoedge/crocoedge/boards"
 )
 
+// WatchAnew is Watch for a loop that is running.
+func (l *Loop) WatchAnew(ctx context.Context, battery *boards.Battery, every time.Duration, pending <-chan boards.Outcome) {
+	l.call(func() { l.Watch(ctx, battery, every, pending) })
+}
+
 // Watch reads a battery at an interval, off the loop, since a gauge can be slow to answer.
 // pending, unless nil, is a read that is under way. It ends with ctx, which must end before Run returns.
 func (l *Loop) Watch(ctx context.Context, battery *boards.Battery, every time.Duration, pending <-chan boards.Outcome) {

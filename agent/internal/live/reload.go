@@ -77,6 +77,9 @@ func (l *Loop) planRenewal() bool {
 		l.transfers--
 		l.core.Transferred(<-l.sending)
 	}
+	if old := l.core.Sink(); old != nil {
+		old.Hangup() // An upload that was stopped has left its connection open.
+	}
 	if r.err = l.core.Reload(r.Renewal); errors.Is(r.err, core.ErrBroken) {
 		l.broken = r.err
 		return true
@@ -85,6 +88,7 @@ func (l *Loop) planRenewal() bool {
 		route.outbox = l.core.Output(route.courier.Settings.Name)
 	}
 	if r.err == nil {
+		l.core.NoteUnreadFiles(r.steps)
 		l.reroute(r.couriers)
 		if l.link != nil {
 			r.answered = l.link.SetFilters(l.core.Filters())

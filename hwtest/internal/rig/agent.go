@@ -17,6 +17,8 @@ type Agent struct {
 	// Program is the binary, after whatever runs it.
 	Program        []string
 	Data, Upstream string
+	// Schema is the SQL file.
+	Schema string
 
 	t       T
 	flags   []string
@@ -31,8 +33,9 @@ func NewAgent(t T, schema string, settings ...string) *Agent {
 		t: t, Program: []string{Checkout(t, "bin/crocoedge")},
 		Data: filepath.Join(dir, "data"), Upstream: filepath.Join(dir, "upstream"), battery: filepath.Join(dir, "battery"),
 	}
+	a.Schema = Write(t, "schema.sql", schema)
 	// The empty file keeps this machine's own configuration out.
-	a.flags = []string{"--config", Write(t, "crocoedge.toml", ""), "--sql", Write(t, "schema.sql", schema), "--data", a.Data}
+	a.flags = []string{"--config", Write(t, "crocoedge.toml", ""), "--sql", a.Schema, "--data", a.Data}
 	a.Set("gateway=rig", "upstream.url="+a.Upstream, "mqtt.broker="+URL("embedded", ReservePort(t)),
 		"power.source=none", "power.busy_above=100", "clock.trust=always")
 	return a.Set(settings...)
