@@ -80,6 +80,9 @@ func (s *Spool) Put(ctx context.Context, to sink.Sink, name string) (sent int64,
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
+	if s.sizeOf != nil {
+		return s.simulatePut(ctx, to, name)
+	}
 	f, body, err := s.take(name)
 	if err == nil {
 		defer body.Close()

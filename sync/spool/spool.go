@@ -48,6 +48,8 @@ type Spool struct {
 	prefix  string // starts the name of each file
 	options columnar.Options
 	lastLot uint64
+	// sizeOf is nil unless the spool is simulated.
+	sizeOf func(rows int64) int64
 
 	pendingFiles, pendingBytes atomic.Int64
 
@@ -203,7 +205,7 @@ func (s *Spool) retire(f *file) {
 
 // purge deletes the spent files. The caller holds s.mu.
 func (s *Spool) purge() error {
-	for ; len(s.spent) > 0; s.spent = s.spent[1:] {
+	for ; len(s.spent) > 0 && s.sizeOf == nil; s.spent = s.spent[1:] {
 		f := s.spent[0]
 		err := durable.Remove(s.path(f))
 		if f.lot.view && (err == nil || errors.Is(err, fs.ErrNotExist)) {

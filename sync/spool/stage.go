@@ -39,6 +39,9 @@ func (s *Spool) StageStream(name string, schema row.Schema, timeColumn int, p Pi
 	if staged := s.Staged(name); p.From < staged {
 		return size, fmt.Errorf("stage %q from position %d: it is already staged up to %d", name, p.From, staged)
 	}
+	if s.sizeOf != nil {
+		return s.simulateStream(name, timeColumn, p, rows)
+	}
 	err = s.stage(&lot{to: p.To, relation: relationFolder(name)}, func(d *draft) error {
 		d.maxBytes = p.MaxBytes
 		// passOf gives each day the pass over the rows that writes it.
@@ -102,6 +105,10 @@ func (s *Spool) stageView(prefix, name string, schema row.Schema, timeColumn int
 	var partitions []int64
 	for _, day := range days {
 		partitions = append(partitions, DayOf(row.DateValue(day)))
+	}
+	if s.sizeOf != nil {
+		s.simulateView(name, partitions)
+		return nil
 	}
 	slices.Sort(partitions)
 	return s.stage(&lot{view: true, relation: relationFolder(name)}, func(d *draft) error {

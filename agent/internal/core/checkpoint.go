@@ -40,6 +40,9 @@ func (c *Core) planCheckpoint() {
 
 // checkpoint saves every view and table with its cut.
 func (c *Core) checkpoint(j *job) error {
+	if c.skipsCheckpoint() {
+		return nil
+	}
 	err := c.writeCheckpoint(j)
 	for tries := len(c.views); tries > 0 && c.regainBroken(j, err); tries-- {
 		err = c.writeCheckpoint(j)

@@ -69,7 +69,7 @@ func (c *Core) Commit() error {
 	c.saveState()
 	c.saveForecasts()
 	c.saveClock()
-	err := c.drawingOnReserve(c.store.Commit)
+	err := c.drawingOnReserve(c.commitStore)
 	c.note(&c.commits.failure, "commit", "the log", err)
 	if err != nil {
 		// Intake stands still until the disk is back, so the wait between tries does not grow.

@@ -65,6 +65,8 @@ type Env struct {
 	GiveBack func()
 	// Temporary says that the store will be thrown away, so that base tables pay only once its log is large.
 	Temporary bool
+	// SimulatedSpool, if set, takes the place of the outgoing files, and makes the core spare the disk.
+	SimulatedSpool *spool.Spool
 	// Published, if set, gets each publication in place of the outbox.
 	Published func(m deltastore.Outgoing, wall int64)
 }
@@ -141,6 +143,9 @@ func (c *Core) open(env Env, now clock.Time) error {
 	}
 	if c.spool, err = spool.Open(filepath.Join(env.Config.Data, "outgoing"), env.Config.Gateway, c.openIdentity()); err != nil {
 		return fmt.Errorf("open outgoing files: %w", err)
+	}
+	if c.simulated() {
+		c.spool = env.SimulatedSpool
 	}
 	for _, open := range []func() error{
 		c.openSpace, c.openMemory, c.openClock,

@@ -218,7 +218,11 @@ func (c *Core) uploaded(err error) {
 
 // scatter is a repeatable number that differs from moment to moment, and between gateways whose clocks agree.
 func (c *Core) scatter() uint32 {
-	sum := sha256.Sum256(fmt.Append(nil, c.upstream.identity.prefix, c.now.Wall, int64(c.now.Mono)))
+	gateway := c.upstream.identity.prefix
+	if c.simulated() {
+		gateway = "" // It holds the store's random id.
+	}
+	sum := sha256.Sum256(fmt.Append(nil, gateway, c.now.Wall, int64(c.now.Mono)))
 	return binary.LittleEndian.Uint32(sum[:])
 }
 

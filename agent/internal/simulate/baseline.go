@@ -100,6 +100,8 @@ func (b baseline) live(m *model, sun []float64, w *workload) *Outcome {
 	return o
 }
 
-func (m *model) bootJoules() load { return load{board: (m.loadedWatts - m.idleWatts) * m.boot.Seconds()} }
+func (m *model) bootJoules() load {
+	return load{board: (m.loadedWatts - m.idleWatts) * m.boot.Seconds()}
+}
 
 func (m *model) attachJoules() load { return load{radio: m.modemBusyWatts * m.attach.Seconds()} }

@@ -57,7 +57,9 @@ func (c *chart) agentStrip(top float64, o *Outcome, firstDay int) {
 	c.frame(top, o.Agent, fmt.Sprintf("%s hours dark (%.1f%%), %s readings lost", whole(o.DarkHours), 100*o.DarkHours/hoursInYear, whole(o.ReadingsLost)), 100, "%")
 	c.band(top, darkColour, func(d int) (float64, float64) { return 0, float64(on(d).dark) / float64(day) })
 	// A day that hardly moves still shows as a line.
-	c.band(top, chargeColour, func(d int) (float64, float64) { return min(on(d).lowest, 0.985), max(on(d).highest, min(1, on(d).lowest+0.015)) })
+	c.band(top, chargeColour, func(d int) (float64, float64) {
+		return min(on(d).lowest, 0.985), max(on(d).highest, min(1, on(d).lowest+0.015))
+	})
 }
 
 // frame draws a strip's titles, its scale from 0 to most, and the months.

@@ -39,7 +39,7 @@ type gateway struct {
 	// next is the first arrival that has not been received or lost.
 	next int
 	// held came during a sleep that ended in the dark.
-	held []arrival
+	held      []arrival
 	nextGauge time.Duration
 	asleepFor time.Duration
 	// deaf are the times whose readings were lost.

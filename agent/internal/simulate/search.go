@@ -11,7 +11,7 @@ import (
 
 const (
 	// batteryStep is how close the search comes to the smallest battery.
-	batteryStep                = 1.03
+	batteryStep               = 1.03
 	leastBattery, mostBattery = 0.01, 1e6
 )
 

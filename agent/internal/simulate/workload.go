@@ -46,7 +46,7 @@ func thinningFor(schema *catalog.Catalog) time.Duration {
 	thin := usualThinning
 	for _, a := range schema.Alerts {
 		if a.SilentFor > 0 {
-			thin = min(thin, max(time.Second, (a.SilentFor * 4 / 5).Truncate(time.Second)))
+			thin = min(thin, max(time.Second, (a.SilentFor*4/5).Truncate(time.Second)))
 		}
 	}
 	return thin
