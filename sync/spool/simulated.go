@@ -14,7 +14,13 @@ import (
 // NewSimulated returns a spool that writes nothing. Its files have the usual names and order, and
 // the size that sizeOf gives for a stream's rows, or for none if the file is a view's. A sink gets no body.
 func NewSimulated(sizeOf func(rows int64) int64) *Spool {
-	return &Spool{prefix: "simulated", waiting: map[string]*file{}, sizeOf: sizeOf}
+	return &Spool{waiting: map[string]*file{}, sizeOf: sizeOf}
+}
+
+// Named gives a simulated spool the Prefix of its files, and returns it.
+func (s *Spool) Named(prefix string) *Spool {
+	s.prefix = prefix
+	return s
 }
 
 func (s *Spool) simulateStream(name string, timeColumn int, p Piece, rows iter.Seq2[*row.Batch, error]) (Size, error) {

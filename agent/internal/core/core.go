@@ -145,7 +145,7 @@ func (c *Core) open(env Env, now clock.Time) error {
 		return fmt.Errorf("open outgoing files: %w", err)
 	}
 	if c.simulated() {
-		c.spool = env.SimulatedSpool
+		c.spool = env.SimulatedSpool.Named(c.upstream.identity.prefix)
 	}
 	for _, open := range []func() error{
 		c.openSpace, c.openMemory, c.openClock,

@@ -108,9 +108,7 @@ func (g *gateway) live(ctx context.Context) (err error) {
 	for still, today := 0, time.Duration(-1); g.site.now < g.end && err == nil; {
 		began := g.site.now
 		if began/day != today {
-			if today = began / day; ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
+			today = began / day
 			g.showProgress(began)
 		}
 		switch {
@@ -163,7 +161,7 @@ func (g *gateway) round(ctx context.Context) error {
 	for arrivals := g.work.arrivals; g.next < len(arrivals) && arrivals[g.next].at <= now && !c.Full(); g.next++ {
 		g.receive(arrivals[g.next])
 	}
-	for busy := true; busy && g.halting == nil; {
+	for busy := true; busy && g.halting == nil && ctx.Err() == nil; {
 		c.Settle()
 		if c.CommitDue() {
 			if err := c.Commit(); err != nil {
@@ -186,7 +184,7 @@ func (g *gateway) round(ctx context.Context) error {
 		}
 	}
 	g.countMaintenance()
-	return nil
+	return context.Cause(ctx)
 }
 
 func (g *gateway) receive(a arrival) {
