@@ -42,6 +42,7 @@ var scenarios = []scenario{
 	{"upload-size", "bytes a reading upstream for Open Smart Home, uploaded daily and hourly", benchUploadSize},
 	{"month", "a simulated month of two sensors and three views, uploaded hourly over TLS", benchMonth},
 	{"tree", "MQTT bytes from a child to its parent, against forwarding each reading, on Open Smart Home", benchTree},
+	{"solar", "modelled hours dark in two real years of sun, against an eager agent and an hourly batcher", benchSolar},
 	{"size", "the release binaries", benchSize},
 }
 

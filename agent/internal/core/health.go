@@ -136,6 +136,9 @@ func (c *Core) healthBeforeUpload() {
 // recordHealth adds a row to _health, and retains the same at the health topic.
 func (c *Core) recordHealth(reason string) {
 	c.health.recorded, c.health.at, c.health.signs = true, c.now.Mono, c.vitalSigns()
+	if c.skipsHealth() {
+		return
+	}
 	message, err := json.Marshal(c.healthReport(reason))
 	if err != nil {
 		c.warn("the health cannot be reported", healthStream, func() []any { return []any{"cause", err} })

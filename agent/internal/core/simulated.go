@@ -27,6 +27,11 @@ func (c *Core) skipsCheckpoint() bool {
 	return true
 }
 
+// skipsHealth spares a simulated core the rows of _health that nothing reads.
+func (c *Core) skipsHealth() bool {
+	return c.simulated() && len(c.builtins.readHealth) == 0 && !c.env.Config.Upstream.Builtin
+}
+
 // Maintained returns the views' refreshes and folded rows so far, and the wall time of the
 // refresh that is longest ago. It is much cheaper than Status.
 func (c *Core) Maintained() (refreshes, rows, stalest int64) {
