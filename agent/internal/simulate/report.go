@@ -112,7 +112,7 @@ func (r *Report) printCSV(w io.Writer) error {
 }
 
 func (r *Report) headline() string {
-	return fmt.Sprintf("%s, a %s Wh battery and a %s W panel", printable(r.Board), figure(r.BatteryWh), figure(r.PanelWatts))
+	return fmt.Sprintf("%s, with %s Wh of battery and %s W of panel", printable(r.Board), figure(r.BatteryWh), figure(r.PanelWatts))
 }
 
 func (r *Report) printTable(w io.Writer) error {
