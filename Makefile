@@ -42,6 +42,7 @@ race:
 
 lint:
 	$(GO) vet -tags integration,fleet,hwtest ./...
+	$(GO) vet -tags manual ./cmd/crocoedge
 	GOARCH=arm $(GO) vet ./...
 	. ./.ci/tools && golangci-lint run
 	. ./.ci/tools && shellcheck --external-sources --source-path=boards/firmware $(SCRIPTS)
@@ -87,7 +88,9 @@ firmware:
 CUTS  ?= 100
 LANES ?= 2
 TARGET ?= $(if $(SSH),ssh,all)
-suite_all        = Local|SSH|Firmware|PowerCuts
+suite_all        = Local|SSH|Firmware|PowerCuts|Systemd|Outside
+suite_systemd    = Systemd
+suite_outside    = Outside
 suite_local      = Local
 suite_ssh        = SSH
 suite_power-cuts = PowerCuts
@@ -115,6 +118,21 @@ KILLS ?= 1000
 .PHONY: kills
 kills: build
 	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 0 -v -run RandomKills ./hwtest -kills $(KILLS)
+
+# See docs/install.md. The armv6 binary serves every 32-bit ARM board.
+CPUS    ?= amd64 arm64 armv6 riscv64
+FORMATS ?= deb rpm ipk tar
+PACKAGE = GO='$(GO)' VERSION='$(VERSION)' CPUS='$(CPUS)' boards/packages/build
+.PHONY: packages sysext dist/pages
+packages: $(filter $(CPUS:%=dist/crocoedge-linux-%),$(DIST)) dist/pages
+	@$(PACKAGE) $(FORMATS)
+
+sysext: $(filter $(CPUS:%=dist/crocoedge-linux-%),$(DIST)) dist/pages
+	@$(PACKAGE) sysext
+
+dist/pages:
+	@rm -rf $@
+	@$(subst $(GO) build,$(GO) run,$(BUILD)) -tags manual ./cmd/crocoedge $@
 
 dist: $(DIST)
 

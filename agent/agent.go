@@ -45,6 +45,8 @@ type Options struct {
 	Set []string
 	// Log receives the log as text. If it is nil, nothing is logged.
 	Log io.Writer
+	// AsOwner makes a process that is root become the store's owner, for good, before it writes to another user's store.
+	AsOwner bool
 }
 
 // IsInvalid reports whether an error is the fault of the settings or the SQL, so that trying again cannot help.
@@ -116,6 +118,7 @@ type setup struct {
 	level  *slog.LevelVar
 	// inline is Options.SQL.
 	inline  string
+	asOwner bool
 	battery *boards.Battery
 	// catalog is nil until there is a schema.
 	catalog *catalog.Catalog
@@ -127,7 +130,7 @@ func load(o Options) (*setup, error) {
 	if err != nil {
 		return nil, invalidError{err}
 	}
-	s := &setup{config: settings, log: slog.New(slog.DiscardHandler), level: new(slog.LevelVar), inline: o.SQL}
+	s := &setup{config: settings, log: slog.New(slog.DiscardHandler), level: new(slog.LevelVar), inline: o.SQL, asOwner: o.AsOwner}
 	s.level.Set(settings.Log.Level)
 	if o.Log != nil {
 		s.log = slog.New(slog.NewTextHandler(o.Log, &slog.HandlerOptions{Level: s.level}))

@@ -17,6 +17,9 @@ var errNoSchema = invalidError{errors.New("there is no schema: name an SQL file 
 // openCore opens the store and recovers a core on it. The caller closes both.
 // A visit under other SQL than the store's leaves the store as it is.
 func (s *setup) openCore(env core.Env, o deltastore.Options, now clock.Time) (*core.Core, *deltastore.Store, error) {
+	if err := s.becomeOwner(env.Role, o.ReadOnly); err != nil {
+		return nil, nil, err
+	}
 	o.Create = o.Create && s.catalog != nil
 	o.Check = func() error { return core.RefuseNewer(s.config.Data) }
 	store, err := deltastore.Open(s.config.Data, o)

@@ -11,7 +11,7 @@ import (
 
 // settingFlags adds the flags that every command with a configuration shares, and returns their reader.
 func settingFlags(cmd *cobra.Command) func() agent.Options {
-	var o agent.Options
+	o := agent.Options{AsOwner: true}
 	flags := cmd.Flags()
 	flags.StringVar(&o.ConfigFile, "config", "", "configuration `FILE` (default /etc/crocoedge/crocoedge.toml, if it exists)")
 	flags.StringArrayVar(&o.SQLFiles, "sql", nil, "schema `FILE` or glob; repeatable")

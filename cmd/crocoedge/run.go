@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/crocoedge/crocoedge/agent"
 	"github.com/crocoedge/crocoedge/internal/collector"
 )
 
@@ -25,10 +24,11 @@ func newRunCommand() *cobra.Command {
 		collector.Pace()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
-		running, err := agent.Open(options())
+		running, end, err := openSupervised(cmd, options())
 		if err != nil {
 			return err
 		}
+		defer end()
 		go func() {
 			for range hangUps {
 				_, _ = running.Reload(cmd.Context(), false) // The log and the status have the outcome.

@@ -132,6 +132,7 @@ func Load(s Sources) (*Config, error) {
 func load(s Sources, root string) (*Config, error) {
 	l := &loader{root: root, latest: map[string]setting{}}
 	l.keys = keysOf(&l.config)
+	l.findCredentials(s)
 	steps := []func(Sources) *Error{l.readDefaults, l.readFile, l.readEnvironment, l.readFlags}
 	for _, step := range steps {
 		if err := step(s); err != nil {
@@ -153,6 +154,8 @@ type loader struct {
 	config Config
 	keys   []key
 	root   string
+	// credentials is the directory of the secrets that systemd passes, if any.
+	credentials string
 	// layer rises with the precedence of the source being read.
 	layer int
 	// latest holds the setting in force for each key.
@@ -180,6 +183,7 @@ func (l *loader) apply(s setting) *Error {
 	if !found {
 		return &Error{Place: s.keyAt, Message: fmt.Sprintf("unknown key %q", s.name), Hint: l.hint(s.name)}
 	}
+	s.dir = l.baseOf(s)
 	if err := k.set(s); err != nil {
 		return err
 	}
