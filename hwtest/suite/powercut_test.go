@@ -72,9 +72,7 @@ func lostRows(t *testing.T, image *board.Firmware, acknowledged []int) (lost int
 }
 
 // cutRepeatedly lets each boot check every cut so far, and then take the next.
-func cutRepeatedly(t *testing.T, lane, times int, verified, messages *atomic.Int64) {
-	image := &board.Firmware{CPU: "arm64", RAMMiB: 256}
-	image.Build(t, counting)
+func cutRepeatedly(t *testing.T, image *board.Firmware, lane, times int, verified, messages *atomic.Int64) {
 	image.Boot(t)
 	random := rand.New(rand.NewPCG(uint64(lane), 0))
 	var acknowledged []int
@@ -101,9 +99,10 @@ func TestPowerCuts(t *testing.T) {
 	if *cuts < 1 || *lanes < 1 {
 		t.Fatal("CUTS and LANES must be at least 1")
 	}
+	blank := &board.Firmware{CPU: "arm64", RAMMiB: 256, Modules: "overlay"}
+	blank.Build(t, counting)
 	check(t, "sync off (control)", func(t *testing.T) string {
-		image := &board.Firmware{CPU: "arm64", RAMMiB: 256, Modules: "overlay"}
-		image.Build(t, counting)
+		image := blank.Copy(t)
 		image.Boot(t)
 		random := rand.New(rand.NewPCG(0, 1))
 		// A first cut with syncing on leaves a store that holds something.
@@ -126,7 +125,7 @@ func TestPowerCuts(t *testing.T) {
 			for lane := range min(*lanes, *cuts) {
 				t.Run(fmt.Sprint(lane), func(t *testing.T) {
 					t.Parallel()
-					cutRepeatedly(t, lane, (*cuts+*lanes-1-lane) / *lanes, &verified, &messages)
+					cutRepeatedly(t, blank.Copy(t), lane, (*cuts+*lanes-1-lane) / *lanes, &verified, &messages)
 				})
 			}
 		})

@@ -38,12 +38,7 @@ type Firmware struct {
 func (f *Firmware) Build(t rig.T, setup Setup) {
 	t.Helper()
 	if f.owner == nil {
-		f.owner, f.dir = t, t.TempDir()
-		t.Cleanup(func() {
-			if f.Guest != nil && t.Failed() {
-				t.Logf("the console of %s:\n%s", f.CPU, f.Log()[max(0, len(f.Log())-4000):])
-			}
-		})
+		f.adopt(t)
 	}
 	files := t.TempDir()
 	for name, text := range map[string]string{
@@ -68,6 +63,24 @@ func (f *Firmware) Build(t rig.T, setup Setup) {
 		"CONFIG="+filepath.Join(files, "crocoedge.toml"), "OVERLAY="+filepath.Join(files, "overlay"),
 		"BINARY="+rig.Checkout(t, "dist/crocoedge-linux-"+f.CPU), "CHECKER="+rig.Checkout(t, "bin/crocoedge"),
 		rig.Checkout(t, "boards/firmware/build"))
+}
+
+func (f *Firmware) adopt(t rig.T) {
+	f.owner, f.dir = t, t.TempDir()
+	t.Cleanup(func() {
+		if f.Guest != nil && t.Failed() {
+			t.Logf("the console of %s:\n%s", f.CPU, f.Log()[max(0, len(f.Log())-4000):])
+		}
+	})
+}
+
+// Copy returns another image like this one, which must not be running.
+func (f *Firmware) Copy(t rig.T) *Firmware {
+	t.Helper()
+	other := *f
+	other.adopt(t)
+	Finish(t, "cp", "-R", "--sparse=always", f.dir+"/.", other.dir)
+	return &other
 }
 
 // Boot starts the image with its own script, cut off from every network, and waits until the agent can be reached.
