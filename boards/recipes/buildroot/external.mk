@@ -1,0 +1,1 @@
+include $(BR2_EXTERNAL_CROCOEDGE_PATH)/package/crocoedge/crocoedge.mk
