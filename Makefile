@@ -98,7 +98,7 @@ $(foreach cpu,arm64 armv7 riscv64,$(eval suite_qemu-$(cpu) = Firmware/qemu-$(cpu
 SUITE = . ./.ci/tools && $(GO) test -tags hwtest -count=1 -timeout 0 -v -parallel $(LANES) ./hwtest/suite
 hwtest:
 	$(if $(suite_$(TARGET)),,$(error set TARGET to one of: $(sort $(patsubst suite_%,%,$(filter suite_%,$(.VARIABLES))))))
-	@$(MAKE) -s build $(if $(filter local,$(TARGET)),,dist)
+	@$(MAKE) -s build $(if $(filter local,$(TARGET)),,dist dist/pages)
 	@$(SUITE) -run '$(suite_$(TARGET))' -cuts $(CUTS) -lanes $(LANES) -ssh '$(SSH)'
 
 smoke: build dist/crocoedge-linux-arm64

@@ -3,7 +3,7 @@ SUMMARY = "Battery-aware edge agent for IoT gateways"
 DESCRIPTION = "Records MQTT sensor data, publishes alerts, maintains SQL views and syncs Parquet upstream."
 HOMEPAGE = "https://github.com/crocoedge/crocoedge"
 # The Paho client is offered under the EDL, which is BSD-3-Clause.
-LICENSE = "Apache-2.0 & BSD-2-Clause & BSD-3-Clause & MIT & MPL-2.0"
+LICENSE = "Apache-2.0 & BSD-3-Clause & MIT"
 LIC_FILES_CHKSUM = "file://usr/share/doc/crocoedge/copyright;md5=3b83ef96387f14655fc854ddc3c6bd57"
 
 PV = "${CROCOEDGE_VERSION}"
