@@ -48,6 +48,8 @@ type Spool struct {
 	prefix  string // starts the name of each file
 	options columnar.Options
 	lastLot uint64
+	// stray is the folder of a lot whose staging failed, until it is known to be gone for good.
+	stray string
 	// sizeOf is nil unless the spool is simulated.
 	sizeOf func(rows int64) int64
 

@@ -3,6 +3,7 @@ package spool
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -190,6 +191,9 @@ func (s *Spool) stage(l *lot, write func(*draft) error) error {
 }
 
 func (s *Spool) publish(l *lot, d *draft) error {
+	if err := s.removeStray(); err != nil {
+		return err
+	}
 	if err := d.seal(); err != nil {
 		return err
 	}
@@ -201,9 +205,28 @@ func (s *Spool) publish(l *lot, d *draft) error {
 		return err
 	}
 	if err := durable.Rename(d.dir, s.folder(l)); err != nil {
-		_ = durable.Move(s.folder(l), d.dir) // only the sync after the rename may have failed
+		s.stray = s.folder(l) // only the sync after the rename may have failed
+		_ = s.removeStray()
 		return err
 	}
 	s.admit(files)
+	return nil
+}
+
+// removeStray must succeed before another lot appears. Otherwise a restart would
+// find the failed one, and send an old view over a newer one, or rows twice.
+func (s *Spool) removeStray() error {
+	if s.stray == "" {
+		return nil
+	}
+	hidden := filepath.Join(s.dir, strconv.FormatUint(s.lastLot, 10)+".stray"+durable.TempSuffix)
+	if err := durable.Move(s.stray, hidden); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := durable.SyncDir(s.dir); err != nil {
+		return err
+	}
+	s.stray = ""
+	_ = durable.RemoveAll(hidden) // or else Open will
 	return nil
 }

@@ -176,6 +176,11 @@ func TestAFaultAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 			try(f, places[place][len(places[place])/2])
 		}
 	}
+	for _, at := range places["sync data/outgoing/v1"] { // a lot that fails, and cannot be taken back
+		if strings.HasSuffix(steps[at-1], ".rooms") {
+			try(noSpace, at)
+		}
+	}
 	for _, at := range places["remove data/base/readings/.N.parquet.old.tmp"] { // between taking rows from a file and noting that
 		if at > places["upload readings/dt=N/gw-N.parquet"][1] {
 			try(killed, at)
