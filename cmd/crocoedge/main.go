@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
-		newCheckCommand(), newReplayCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newSimulateCommand(), newVersionCommand())
+		newCheckCommand(), newReplayCommand(), newImportCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }
 

@@ -18,6 +18,12 @@ const noSeparator = 0
 var separatorLine = pattern(`^(?i)"?sep=([^"\n])"?[,;\t ]*\n`)
 
 func (s *sheet) readCSV(text string) error {
+	l, text, line := s.findLayout(text)
+	return s.readRows(l, records(text, line, s.separator))
+}
+
+// findLayout settles the separator, and returns the text to split with the number of its first line.
+func (s *sheet) findLayout(text string) (layout, string, int32) {
 	line, candidates := int32(1), []rune{',', ';', '\t', '|'}
 	if m := separatorLine().FindStringSubmatch(text); m != nil {
 		text, line, candidates = text[len(m[0]):], 2, []rune(m[1])
@@ -34,7 +40,7 @@ func (s *sheet) readCSV(text string) error {
 	if len(best.first) == 1 && len(candidates) > 1 {
 		s.separator = noSeparator
 	}
-	return s.readRows(best, records(text, line, s.separator))
+	return best, text, line
 }
 
 // layout is where a grid starts: at the row that names the most columns or, if
@@ -84,6 +90,10 @@ func (s *sheet) readRows(l layout, rows iter.Seq2[[]cell, error]) error {
 	for fields, err := range rows {
 		if count++; err == nil && count == l.skip+1 {
 			places, err = s.columnPlaces(l.named > 0, fields)
+		} else if err != nil && places != nil && s.flow != nil {
+			if err = s.tolerate(err); err == nil {
+				continue
+			}
 		}
 		switch {
 		case err != nil:
@@ -96,7 +106,12 @@ func (s *sheet) readRows(l layout, rows iter.Seq2[[]cell, error]) error {
 		case l.named > 0 && count == l.skip+2 && s.takeUnits(fields, places):
 			continue
 		}
-		if err := s.addFields(fields, places, l); err != nil {
+		if err = s.addFields(fields, places, l); err == nil {
+			err = s.handOn()
+		} else {
+			err = s.tolerate(err)
+		}
+		if err != nil {
 			return err
 		}
 		last = fields[max(slices.IndexFunc(fields, func(c cell) bool { return c.text != "" }), 0)]
@@ -174,8 +189,11 @@ func (s *sheet) columnPlaces(named bool, first []cell) ([]int, error) {
 		}
 		return places, s.requireColumns(func(i int) bool { return places[i] >= 0 }, line, first)
 	}
-	columns := s.table.Columns
+	columns := s.table.Columns[:s.table.Columns.Shown()]
 	wanted := strings.Join(columns.Names(), ", ")
+	if s.flow != nil {
+		return nil, faultAt(line, "the row that starts with %s names none of the columns %s; add a header, or give --column COLUMN=HEADER", show(first[0].text), wanted)
+	}
 	if len(first) < len(columns) || filled(first) > len(columns) {
 		return nil, faultAt(line, "no header names the columns %s, and the row that starts with %s has %d fields for these %d; add a header, or set delimiter",
 			wanted, show(first[0].text), filled(first), len(columns))

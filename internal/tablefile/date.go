@@ -14,6 +14,11 @@ import (
 
 // moment reads a TIMESTAMP or a DATE.
 func (s *sheet) moment(text string, t row.Type, way convention) (row.Value, error) {
+	if t == row.Timestamp && s.layout == "" {
+		if at, err := time.Parse(time.RFC3339, text); err == nil {
+			return row.TimestampValue(at.UnixMicro()), nil
+		}
+	}
 	text = strings.Join(strings.Fields(strings.Map(plainMarks, text)), " ")
 	zone := s.zone
 	if t == row.Date {
@@ -48,7 +53,7 @@ var (
 	// dottedDate is written day first wherever it is in use.
 	dottedDate  = pattern(`^\d\d?\. ?\d\d?\. ?\d\d`)
 	compactDate = pattern(`^((?:19|20)\d\d)(\d\d)(\d\d)(?:[t _-]?(\d\d)(\d\d)(\d\d)(z|[-+]\d{4})?|t(\d\d)(\d\d))?$`)
-	dayCount    = pattern(`^(\d{5}|\d{9,10}|\d{12,13}|\d{15,16})([.,]\d+)?$`)
+	dayCount    = pattern(`^(\d{5}|\d{9,10}|\d{12,13}|\d{15,16}|1\d{18})([.,]\d+)?$`)
 	// timeOfDay has hours, minutes, seconds, a fraction, am or pm, a zone's name and an offset.
 	timeOfDay = pattern(`(?:^|t|[ _])(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\b\.?)?| ?([ap])\.?m\b\.?)` +
 		` ?(z|uhr|[a-z]{1,2}[sdme]t|utc)?\b ?([-+]\d\d?(?::?\d\d)?\b)?`)
@@ -90,7 +95,7 @@ func atoi(digits string) int {
 	return n
 }
 
-// countedMoment reads a spreadsheet's days since 1899-12-30, or seconds, milliseconds or microseconds since 1970.
+// countedMoment reads a spreadsheet's days since 1899-12-30, or seconds, or their thousandths down to nanoseconds, since 1970.
 func countedMoment(whole, fraction string, zone *time.Location) time.Time {
 	count, _ := strconv.ParseInt(whole, 10, 64)
 	part, _ := strconv.ParseFloat("0"+strings.Replace(fraction, ",", ".", 1), 64)
@@ -99,6 +104,8 @@ func countedMoment(whole, fraction string, zone *time.Location) time.Time {
 	case len(whole) == 5:
 		// The fraction is seldom exact to more than a second.
 		return inZone(time.Date(1899, 12, 30+int(count), 0, 0, int(math.Round(part*86400)), 0, time.UTC), zone)
+	case len(whole) == 19:
+		return time.Unix(0, count).In(zone)
 	case len(whole) <= 10:
 		unit = row.Second
 	case len(whole) <= 13:

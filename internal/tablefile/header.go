@@ -37,6 +37,9 @@ func (s *sheet) heading(text string) heading {
 	if len(text) > longest {
 		return heading{}
 	}
+	if h := s.alias(text); h.rank > 0 {
+		return h
+	}
 	columns := s.names[simplify(text)]
 	for _, i := range columns {
 		if strings.EqualFold(s.table.Columns[i].Name, text) {
@@ -53,7 +56,14 @@ func (s *sheet) heading(text string) heading {
 	if columns = s.names[simplify(name)]; len(columns) == 1 && simplify(name) != "" {
 		return heading{column: columns[0], rank: 1, unit: unit}
 	}
-	return heading{}
+	return s.alias(name)
+}
+
+func (s *sheet) alias(text string) heading {
+	if s.flow == nil {
+		return heading{}
+	}
+	return s.flow.aliases[simplify(text)]
 }
 
 // locate returns the index in names of each column, or -1, and notes the units.

@@ -44,9 +44,17 @@ func (s *sheet) readJSON(text string) error {
 	case rows[0].isObject:
 		return s.readObjects(rows)
 	}
+	return s.readGrid(rows)
+}
+
+func (s *sheet) readGrid(rows []node) error {
 	grid := func(yield func([]cell, error) bool) {
 		for _, r := range rows {
-			if fields := r.cells(); filled(fields) > 0 && !yield(fields, nil) {
+			if r.members == nil {
+				if !yield(nil, faultAt(r.line, "the rows must all be JSON objects, or all be arrays")) {
+					return
+				}
+			} else if fields := r.cells(); filled(fields) > 0 && !yield(fields, nil) {
 				return
 			}
 		}
@@ -177,7 +185,7 @@ func (p *jsonParser) value(depth int) (node, error) {
 	case json.Number:
 		n.text, n.kind = string(t), jsonNumber
 	case bool:
-		n.text, n.kind = strconv.FormatBool(t), jsonText
+		n.text, n.kind = strconv.FormatBool(t), jsonBool
 	case json.Delim:
 		n.text, n.kind, n.members = t.String()+"...", jsonNested, &members{isObject: t == '{'}
 		err = p.members(n.members, depth)

@@ -1,7 +1,8 @@
 // Package tablefile reads a table's rows from a CSV or JSON file as people and
 // spreadsheets save them. It gives every row or an error with the file, line and
 // column. What the file leaves ambiguous is never guessed: the error names the
-// option that settles it. A file is held in memory while it is read.
+// option that settles it. A table's file is held in memory while it is read,
+// and a History is not.
 package tablefile
 
 import (
@@ -38,6 +39,7 @@ const (
 	quoted
 	jsonText
 	jsonNumber
+	jsonBool
 	jsonNull
 	jsonNested
 )
@@ -53,6 +55,8 @@ type sheet struct {
 	units []string
 	// separator is the delimiter in use, or 0 if there is none.
 	separator rune
+	// flow is nil unless the file is a History.
+	flow *flow
 }
 
 // Read returns the rows of t's file, each of weight 1, with every column loaded.

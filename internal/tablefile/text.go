@@ -23,9 +23,9 @@ func readText(path, encoding string) (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	switch {
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")), bytes.HasPrefix(data, []byte("\xd0\xcf\x11\xe0")):
-		return "", faultAt(1, "this is a spreadsheet (.xlsx, .xls or .ods) or an archive; save the sheet as CSV")
+	switch err := refuseBinary(data); {
+	case err != nil:
+		return "", err
 	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return "", faultAt(1, "the file is compressed; unpack it with gunzip")
 	case encoding == "utf-16" && !bytes.HasPrefix(data, []byte("\xff\xfe")) && !bytes.HasPrefix(data, []byte("\xfe\xff")) && !bytes.HasPrefix(data, []byte{0}):
@@ -34,12 +34,24 @@ func readText(path, encoding string) (string, error) {
 	if data, err = io.ReadAll(textfile.NewReader(bytes.NewReader(data))); err != nil {
 		return "", err
 	}
+	text, err := plainText(string(data), encoding)
+	return unfence(text), err
+}
+
+func refuseBinary(head []byte) error {
+	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")) {
+		return faultAt(1, "this is a spreadsheet (.xlsx, .xls or .ods) or an archive; save the sheet as CSV")
+	}
+	return nil
+}
+
+func plainText(text, encoding string) (string, error) {
 	// DOS ends a file with Ctrl-Z, and files that were joined have a mark where each began.
-	text := strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(strings.TrimSuffix(string(data), "\x1a"))
+	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(strings.TrimSuffix(text, "\x1a"))
 	if at := strings.IndexByte(text, 0); at >= 0 {
 		return "", faultAt(lineAt(text, at), "the file holds a zero byte, so it is damaged or is not text; if it is UTF-16, set encoding = 'utf-16'")
 	}
-	return toUTF8(unfence(text), encoding)
+	return toUTF8(text, encoding)
 }
 
 // unfence drops the ``` lines around text that was pasted from Markdown, and keeps the line numbers.

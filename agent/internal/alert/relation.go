@@ -37,6 +37,7 @@ func (r *Relation) Add(changes *row.Batch) {
 func (r *Relation) Recount(rows iter.Seq[*row.Batch]) {
 	for _, w := range r.watches {
 		clear(w.rows)
+		w.excusesInDoubt = true
 		for _, k := range w.keys {
 			k.rows, k.total, k.meeting, k.clearing = nil, 0, 0, 0
 			w.touch(k)
@@ -55,6 +56,7 @@ func (r *Relation) Judge(now Moment) {
 			w.judge(k, now)
 		}
 		w.touched = nil
+		w.pruneExcuses()
 	}
 }
 
@@ -88,7 +90,7 @@ func (r *Relation) Deadline() time.Duration {
 func (r *Relation) InDoubt(mayFlip func(condition *expr.Expr, columns []int) bool) bool {
 	return slices.ContainsFunc(r.watches, func(w *watch) bool {
 		// While some row of each firing key meets WHEN, what the other rows say does not matter.
-		return mayFlip(w.meets, w.deciding) || (w.lingering > 0 && (mayFlip(w.sees, w.def.Per) || mayFlip(w.clears, w.def.Per)))
+		return mayFlip(w.meets, w.deciding) || (len(w.excused) > 0 && mayFlip(w.meets, w.shown)) || (w.lingering > 0 && (mayFlip(w.sees, w.def.Per) || mayFlip(w.clears, w.def.Per)))
 	})
 }
 

@@ -29,6 +29,11 @@ type watch struct {
 	// lingering counts the firing keys of which no row meets WHEN.
 	firing, lingering int64
 	crowding, problem string
+
+	// excused counts, by witness, the imported rows that are not held to meet WHEN. brought is set during an import.
+	excused        map[string]int64
+	brought        map[string]int64
+	excusesInDoubt bool
 }
 
 type phase uint8
@@ -67,7 +72,7 @@ type witness struct {
 }
 
 func (s *Set) newWatch(def *catalog.Alert) (*watch, error) {
-	w := &watch{Alert: Alert{def: def, shown: shownColumns(def)}, set: s, keys: map[string]*tally{}, rows: map[string]*witness{}}
+	w := &watch{Alert: Alert{def: def, shown: shownColumns(def)}, set: s, keys: map[string]*tally{}, rows: map[string]*witness{}, excused: map[string]int64{}}
 	var failure error
 	call := func(name string, args ...*expr.Expr) *expr.Expr {
 		e, err := expr.Call(name, args...)
@@ -132,7 +137,14 @@ func (w *watch) count(k *tally, seen *witness, weight int64) {
 	} else if seen.clears {
 		k.clearing += weight
 	}
-	if seen.count += weight; seen.count == 0 {
+	before := w.excusedOf(seen)
+	seen.count += weight
+	more := w.excusedOf(seen) - before
+	k.meeting, k.clearing, w.excusesInDoubt = k.meeting-more, k.clearing+more, w.excusesInDoubt || more < 0
+	if w.brought != nil && seen.meets {
+		w.brought[seen.id] += weight - more
+	}
+	if seen.count == 0 {
 		last := len(k.rows) - 1
 		k.rows[seen.place], k.rows[last].place = k.rows[last], seen.place
 		k.rows = slices.Delete(k.rows, last, last+1)
@@ -149,9 +161,9 @@ func (w *watch) touch(k *tally) {
 
 // evidence returns the row that a message shows, whatever the order in which the rows came:
 // one that meets WHEN if there is any, and of those one with the shortest FOR.
-func (k *tally) evidence() (best witness) {
+func (w *watch) evidence(k *tally) (best witness) {
 	for _, r := range k.rows {
-		if r.meets == (k.meeting > 0) && (best.count == 0 || cmp.Or(cmp.Compare(r.length, best.length), cmp.Compare(r.id, best.id)) < 0) {
+		if (r.meets && r.count > w.excusedOf(r)) == (k.meeting > 0) && (best.count == 0 || cmp.Or(cmp.Compare(r.length, best.length), cmp.Compare(r.id, best.id)) < 0) {
 			best = *r
 		}
 	}
@@ -168,7 +180,7 @@ func (w *watch) judge(k *tally, now Moment) {
 		w.enter(k, quiet)
 	case !met && k.phase == firing && k.clearing == k.total && (k.total > 0 || w.def.ResolveMissing):
 		w.enter(k, quiet)
-		w.set.env.Emit(&w.Alert, Change{Key: k.values, Row: k.evidence().values, At: now.Wall, Seen: now.Wall})
+		w.set.env.Emit(&w.Alert, Change{Key: k.values, Row: w.evidence(k).values, At: now.Wall, Seen: now.Wall})
 	}
 	if lingers := k.phase == firing && k.meeting == 0; lingers && !k.lingers {
 		w.lingering++
@@ -187,7 +199,7 @@ func (w *watch) wait(k *tally, now Moment) {
 		k.since, k.began = now.Wall, now.Mono
 		w.enter(k, holding)
 	}
-	if length := k.evidence().length; length == 0 {
+	if length := w.evidence(k).length; length == 0 {
 		w.fire(k, now.Wall)
 	} else {
 		// A row may shorten FOR, but the wait cannot have ended before the row came.
@@ -212,7 +224,7 @@ func (w *watch) expireBefore(now Moment) {
 
 func (w *watch) fire(k *tally, wall int64) {
 	w.enter(k, firing)
-	w.set.env.Emit(&w.Alert, Change{Firing: true, Key: k.values, Row: k.evidence().values, At: wall, Seen: wall})
+	w.set.env.Emit(&w.Alert, Change{Firing: true, Key: k.values, Row: w.evidence(k).values, At: wall, Seen: wall})
 }
 
 // enter changes a key's phase, in the store too, and stops its timer.

@@ -31,12 +31,15 @@ func (s *Set) openRelations(defs []*catalog.Alert, now Moment) error {
 	}
 	for name, stored := range s.env.Store.Each(s.env.TallyPrefix) {
 		owner, id, _ := strings.Cut(name[len(s.env.TallyPrefix):], "\x00")
+		owner, isExcuse := strings.CutSuffix(owner, excuseMark)
 		r := row.Reader{Rest: stored}
 		if err := newer.Check("alert", r.Byte(), tallyVersion); err != nil {
 			return fmt.Errorf("the store's state of alert %s: %w", owner, err)
 		}
 		if w := byName[owner]; w == nil || r.Text() != shapeOf(w.def) {
 			s.env.Store.Delete(name)
+		} else if isExcuse {
+			w.excused[id] = r.Varint()
 		} else if w.restore(id, &r, now); r.Err != nil {
 			return fmt.Errorf("alert %s: %w", owner, r.Err)
 		}

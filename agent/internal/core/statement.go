@@ -11,6 +11,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/internal/sql/syntax"
 	"github.com/crocoedge/crocoedge/ivm"
 	"github.com/crocoedge/crocoedge/powerpolicy"
 )
@@ -48,6 +49,11 @@ func (c *Core) Query(statement sql.Statement, freshness Freshness, done func(*re
 }
 
 func (c *Core) execute(j *job, statement sql.Statement, fresh bool) (*report.Result, error) {
+	if asked, err := syntax.ParseShow(statement); err != nil {
+		return nil, err
+	} else if asked != nil {
+		return c.show(statement, *asked)
+	}
 	command, err := sql.Prepare(c.env.Catalog, statement, c.now.Wall)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,7 @@ type Service interface {
 	Stand(ctx context.Context, w core.Watch) (next func() (*report.Result, error), err error)
 	Status(ctx context.Context) (*report.Status, error)
 	Sync(ctx context.Context) error
+	Backfill(ctx context.Context, b core.Backfill) (core.Backfilled, error)
 	Reload(ctx context.Context, drop bool) (*report.Reload, error)
 	Plan(ctx context.Context, sources []sql.Source) (*report.Reload, error)
 }
@@ -46,13 +47,15 @@ type request struct {
 	Drop      bool
 	DryRun    bool
 	Watch     core.Watch
+	Backfill  core.Backfill `json:",omitzero"`
 }
 
 type reply struct {
-	Error       *RemoteError   `json:",omitempty"`
-	Status      *report.Status `json:",omitempty"`
-	Repair      *report.Repair `json:",omitempty"`
-	Reload      *report.Reload `json:",omitempty"`
+	Error       *RemoteError    `json:",omitempty"`
+	Status      *report.Status  `json:",omitempty"`
+	Repair      *report.Repair  `json:",omitempty"`
+	Reload      *report.Reload  `json:",omitempty"`
+	Backfilled  core.Backfilled `json:",omitzero"`
 	ResultBytes int64
 	// More says that another reply follows.
 	More bool `json:",omitempty"`

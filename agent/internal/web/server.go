@@ -131,6 +131,8 @@ func (s *Server) answer(ctx context.Context, conn net.Conn, r *request) (answer 
 		answer.Reload, err = s.service.Reload(ctx, r.Drop)
 	case r.Command == "plan":
 		answer.Reload, err = s.service.Plan(ctx, r.Sources)
+	case r.Command == "backfill":
+		answer.Backfilled, err = s.service.Backfill(ctx, r.Backfill)
 	case r.Command == "repair":
 		answer.Repair, err = s.service.Repair(ctx, r.DryRun)
 	case r.Command == "backup":

@@ -28,8 +28,7 @@ func (b *binder) call(c clause, e *syntax.Call) *expr.Expr {
 	}
 	bound, err := b.scalar(c, e)
 	if errors.Is(err, expr.ErrUnknownFunction) {
-		known := slices.Concat(aggregates, expr.Functions(), clockFunctions, windowFunctions, []string{"hop_bucket"})
-		b.failHint(e, suggest.Hint(e.Func, known), "unknown function %q", e.Func)
+		b.failHint(e, suggest.Hint(e.Func, Functions()), "unknown function %q", e.Func)
 	}
 	b.check(e, err)
 	if e.Distinct || e.Filter != nil || e.OrderBy != nil || e.IgnoreNulls {
@@ -62,4 +61,9 @@ func (b *binder) scalar(c clause, e *syntax.Call) (*expr.Expr, error) {
 func isStar(e syntax.Expr) bool {
 	_, ok := e.(*syntax.Star)
 	return ok
+}
+
+// Functions lists every name that can be called.
+func Functions() []string {
+	return slices.Concat(aggregates, expr.Functions(), clockFunctions, windowFunctions, []string{"hop_bucket"})
 }
