@@ -26,6 +26,8 @@ type Traffic struct {
 	// For and Count, unless 0, end the watching. Count also ends the reading of a capture.
 	For   time.Duration
 	Count int64
+	// Starter asks for a schema to begin with: without the housekeeping topics of Zigbee2MQTT and Tasmota, and with a view and alerts.
+	Starter bool
 	// Progress, if set, is called after messages have come.
 	Progress func(messages int64, topics int)
 }
@@ -36,6 +38,9 @@ type Inferred struct {
 	SQL      string
 	Streams  int
 	Messages int64
+	// View and Alerts name what a Starter declares.
+	View   string
+	Alerts []string
 }
 
 // Infer proposes streams for some traffic. When ctx ends, it does so from what it has seen.
@@ -51,6 +56,9 @@ func Infer(ctx context.Context, o Options, in Traffic) (*Inferred, error) {
 		}
 	}
 	sample := &sample{Traffic: in, setup: s, survey: infer.New(in.Topic)}
+	if in.Starter {
+		sample.survey = infer.NewStarter(in.Topic)
+	}
 	if in.Input != nil {
 		err = sample.read(ctx)
 	} else {
@@ -63,7 +71,12 @@ func Infer(ctx context.Context, o Options, in Traffic) (*Inferred, error) {
 		s.log.Warn("messages over mqtt.max_message_size were left out", "messages", sample.oversize)
 	}
 	out := &Inferred{Messages: sample.messages}
-	out.SQL, out.Streams = sample.survey.SQL()
+	if in.Starter {
+		starter := sample.survey.Starter()
+		out.SQL, out.Streams, out.View, out.Alerts = starter.SQL, starter.Streams, starter.View, starter.Alerts
+	} else {
+		out.SQL, out.Streams = sample.survey.SQL()
+	}
 	return out, nil
 }
 

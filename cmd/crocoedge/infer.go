@@ -37,9 +37,10 @@ Watching does not disturb a running agent. Ctrl-C ends it early, and prints what
 	return cmd
 }
 
-func runInfer(cmd *cobra.Command, o agent.Options, in agent.Traffic) error {
+// survey watches or reads the traffic that the flags name, and shows progress.
+func survey(cmd *cobra.Command, o agent.Options, in agent.Traffic) (*agent.Inferred, error) {
 	if cmd.Flags().Changed("for") && in.For <= 0 || cmd.Flags().Changed("count") && in.Count <= 0 {
-		return &exitError{status: exitInvalid, err: errors.New("--for and --count must be above zero")}
+		return nil, &exitError{status: exitInvalid, err: errors.New("--for and --count must be above zero")}
 	}
 	switch {
 	case in.Name == "-":
@@ -47,7 +48,7 @@ func runInfer(cmd *cobra.Command, o agent.Options, in agent.Traffic) error {
 	case cmd.Flags().Changed("input"):
 		file, err := os.Open(in.Name)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer file.Close()
 		in.Input = file
@@ -58,13 +59,21 @@ func runInfer(cmd *cobra.Command, o agent.Options, in agent.Traffic) error {
 	o.Log, in.Progress = progress, progress.showSeen
 	out, err := agent.Infer(cmd.Context(), o, in)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	fmt.Fprintf(progress, "proposed %s from %s\n", counted(out.Streams, "stream"), counted(out.Messages, "message"))
+	return out, nil
+}
+
+func runInfer(cmd *cobra.Command, o agent.Options, in agent.Traffic) error {
+	out, err := survey(cmd, o, in)
+	if err != nil {
+		return err
+	}
 	if _, err := io.WriteString(cmd.OutOrStdout(), out.SQL); err != nil || out.Streams > 0 {
 		return err
 	}
-	if in.Input != nil {
+	if cmd.Flags().Changed("input") {
 		return fmt.Errorf("%s has no message to go by", in.Name)
 	}
 	return fmt.Errorf("no message to go by came on %q: check the filter, or watch for longer with --for", in.Topic)

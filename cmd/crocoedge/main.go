@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
+	root.AddCommand(newInitCommand(), newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
 		newCheckCommand(), newReplayCommand(), newImportCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }

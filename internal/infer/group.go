@@ -16,6 +16,13 @@ type group struct {
 	format int
 	levels []string
 	topics []*topic
+
+	// title, if set, names the stream of a kind that is known.
+	title  string
+	zigbee bool
+	// stream and declared are set once its statement is written.
+	stream   string
+	declared []column
 }
 
 // canSubscribe reports whether some filter without # selects the topic.
@@ -43,6 +50,12 @@ func (s *Survey) groups() (groups []*group, unreadable []*topic) {
 			continue
 		}
 		all = append(all, t)
+		if g := s.knownGroup(t, format); g != nil {
+			if !slices.ContainsFunc(groups, func(other *group) bool { return other.selects(t) }) {
+				g.topics, groups = []*topic{t}, append(groups, g)
+			}
+			continue
+		}
 		i := slices.IndexFunc(kinds, func(g *group) bool { return g.format == format && g.welcomes(t) })
 		if i < 0 {
 			i, kinds = len(kinds), append(kinds, &group{format: format, levels: slices.Clone(t.levels)})
@@ -183,6 +196,9 @@ func widestOnly(groups []*group, all []*topic) (kept []*group) {
 
 // name leaves out the levels that look like serial numbers.
 func (g *group) name() string {
+	if g.title != "" {
+		return g.title
+	}
 	name := identifier(strings.Join(slices.DeleteFunc(slices.Clone(g.levels), func(level string) bool {
 		return len(level) >= 12 && strings.Trim(level, "0123456789abcdefABCDEF:-") == ""
 	}), " "))

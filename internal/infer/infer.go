@@ -44,6 +44,10 @@ type Survey struct {
 	budget   budget
 
 	sparkplug, leftOut int64
+
+	starter bool
+	// zigbeeBases are the first levels of Zigbee2MQTT's topics.
+	zigbeeBases []string
 }
 
 // topic is what one topic's messages look like in each format that can read them.
@@ -64,6 +68,9 @@ func (s *Survey) Topics() int { return len(s.topics) + int(min(s.sparkplug, 1)) 
 
 // Add takes note of a message. It passes over empty ones, and the agent's own unless they were asked for.
 func (s *Survey) Add(m payload.Message) {
+	if s.starter && s.isHousekeeping(m) {
+		return
+	}
 	t := s.topics[m.Topic]
 	switch {
 	case len(m.Payload) == 0, strings.HasPrefix(m.Topic, "crocoedge/") && s.filter[0] != "crocoedge":

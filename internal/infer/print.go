@@ -25,18 +25,22 @@ const sparkplugStream = `CREATE STREAM %s (
 var delimiters = map[trait]string{byTab: "tab", bySemicolon: ";", byComma: ","}
 
 type column struct {
-	name, source, remark string
-	kind                 row.Type
-	eventTime            bool
+	name, source, remark, example string
+	kind                          row.Type
+	eventTime                     bool
 }
 
 // SQL returns the proposals, and how many streams they declare.
 func (s *Survey) SQL() (sql string, streams int) {
+	sql, streams, _ = s.propose(new(names))
+	return sql, streams
+}
+
+func (s *Survey) propose(streamNames *names) (sql string, streams int, groups []*group) {
 	var sections []string
-	var streamNames names
 	groups, unreadable := s.groups()
 	for _, g := range groups {
-		sections = append(sections, g.statement(&streamNames))
+		sections = append(sections, g.statement(streamNames, s.starter))
 	}
 	if s.sparkplug > 0 {
 		sections = append(sections, fmt.Sprintf("-- %s of Sparkplug B. Add rebirth = true to ask for births that were missed.\n"+sparkplugStream,
@@ -52,7 +56,7 @@ func (s *Survey) SQL() (sql string, streams int) {
 	if s.budget.exceeded {
 		sections = append(sections, "-- Left out: fields whose names are not UTF-8, or are too long or too many.\n")
 	}
-	return strings.Join(sections, "\n"), streams
+	return strings.Join(sections, "\n"), streams, groups
 }
 
 func counted(n int64, noun string) string {
@@ -62,7 +66,7 @@ func counted(n int64, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func (g *group) statement(streamNames *names) string {
+func (g *group) statement(streamNames *names, starter bool) string {
 	root, room := &shape{}, &budget{left: maxShapes}
 	for _, t := range g.topics {
 		root.merge(t.shapes[g.format], room)
@@ -85,9 +89,10 @@ func (g *group) statement(streamNames *names) string {
 	if commas {
 		options = append(options, "decimal = ','")
 	}
-	fmt.Fprintf(&out, "CREATE STREAM %s (\n", streamNames.claim(g.name(), "stream"))
-	printColumns(&out, g.columns(l.leaves, commas))
-	fmt.Fprintf(&out, ") WITH (%s);\n", strings.Join(options, ", "))
+	g.stream, g.declared = streamNames.claim(g.name(), "stream"), g.columns(l.leaves, commas, starter)
+	fmt.Fprintf(&out, "CREATE STREAM %s (\n", g.stream)
+	printColumns(&out, g.declared)
+	fmt.Fprintf(&out, ") WITH (%s)%s;\n", strings.Join(options, ", "), g.where())
 	return out.String()
 }
 
@@ -105,13 +110,16 @@ func (g *group) describe(out *strings.Builder) {
 	}
 }
 
-func (g *group) columns(leaves []leaf, commas bool) []column {
+func (g *group) columns(leaves []leaf, commas, starter bool) []column {
 	var taken names
 	var fields []column
 	best, bestRank := -1, int64(0)
 	for i, at := range leaves {
-		c := column{name: taken.claim(shortName(at, leaves), "field"), source: literal(at.path)}
+		c := column{name: taken.claim(shortName(at, leaves), "field"), source: literal(at.path), example: at.example}
 		c.kind, c.remark = at.columnType(g.format, commas)
+		if starter && c.kind == row.Int && !at.has(huge) && g.title != "" {
+			c.kind = row.Float // The next device may send a fraction.
+		}
 		if at.example != "" {
 			c.remark = strings.TrimSuffix(at.shownExample()+"; "+c.remark, "; ")
 		}
@@ -121,7 +129,8 @@ func (g *group) columns(leaves []leaf, commas bool) []column {
 		case g.format == asCSV, at.path == "$."+c.name && !at.clashes:
 			c.source = ""
 		}
-		if rank := at.timeRank(); c.kind == row.Timestamp && len(at.words) > 0 && rank > bestRank {
+		// A starter does not guess a zone, and takes the arrival time.
+		if rank := at.timeRank(); c.kind == row.Timestamp && (!starter || !at.has(zoneless)) && len(at.words) > 0 && rank > bestRank {
 			best, bestRank = i, rank
 		}
 		fields = append(fields, c)
