@@ -89,9 +89,9 @@ func runImport(cmd *cobra.Command, settings agent.Options, stream string, paths 
 		case err == nil, agent.IsInvalid(err):
 			return err
 		case outcomes == nil:
-			return fmt.Errorf("%w\nNothing was stored", err)
+			return fmt.Errorf("%w (nothing was stored)", err)
 		}
-		return fmt.Errorf("%w\nThe same command goes on from there, and doubles nothing", err)
+		return fmt.Errorf("%w; the same command goes on from there, and doubles nothing", err)
 	})
 }
 

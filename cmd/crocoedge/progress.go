@@ -6,8 +6,6 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/crocoedge/crocoedge/agent"
 )
 
@@ -25,7 +23,7 @@ type progress struct {
 func newProgress(out io.Writer, in io.Reader) *progress {
 	p := &progress{out: out, in: in, began: time.Now(), shown: time.Now()}
 	if file, ok := out.(*os.File); ok {
-		p.terminal = term.IsTerminal(int(file.Fd()))
+		p.terminal = canRedraw(file)
 	}
 	if file, ok := in.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
