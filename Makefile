@@ -104,9 +104,10 @@ hwtest:
 smoke: build dist/crocoedge-linux-arm64
 	@$(SUITE) -run Smoke
 
-# The unit tests on the 32-bit core of a Pi Zero.
+# The unit tests on the 32-bit core of a Pi Zero. With the flags of `dist`, only the tests are left to compile.
+test-arm: export TEST_EMULATOR = qemu-arm-static -cpu arm1176
 test-arm:
-	. ./.ci/tools && CGO_ENABLED=0 GOARCH=arm GOARM=6 $(GO) test -short -vet=off -trimpath -exec 'qemu-arm-static -cpu arm1176' ./...
+	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(COLD:%=-gcflags=%=-l) -exec "$$TEST_EMULATOR" ./...
 
 # Each fault at each step on disk and upstream.
 .PHONY: faults

@@ -21,9 +21,10 @@ import (
 
 const childDir = "DELTASTORE_TEST_CHILD"
 
-// child runs the calling test again, in a process of its own.
+// child runs the calling test again, in a process of its own, under the emulator of `make test-arm` if there is one.
 func child(t *testing.T, dir string) *exec.Cmd {
-	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	argv := append(strings.Fields(os.Getenv("TEST_EMULATOR")), os.Args[0], "-test.run=^"+t.Name()+"$")
+	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), childDir+"="+dir)
 	return cmd
 }
