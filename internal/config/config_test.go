@@ -158,7 +158,6 @@ func TestWarnings(t *testing.T) {
 		"CROCOEDGE_OUTPUTS_MY_CLOUD_URL=https://h/x", "CROCOEDGE_MQTT_BROKR=x", "CROCOEDGE_TEST_DATA=x", "HOME=/",
 	}})
 	same(t, strings.Join(c.Warnings, "\n"), `c.toml:1:1: memory.cache has no effect yet
-c.toml:2:1: memory.state has no effect yet
 unknown variable "CROCOEDGE_MQTT_BROKR" is ignored; did you mean "CROCOEDGE_MQTT_BROKER"?`)
 }
 
