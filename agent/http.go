@@ -1,6 +1,11 @@
 package agent
 
-import "github.com/crocoedge/crocoedge/agent/internal/web/site"
+import (
+	"context"
+
+	"github.com/crocoedge/crocoedge/agent/internal/web/site"
+	"github.com/crocoedge/crocoedge/internal/report"
+)
 
 func (s *setup) checkHTTP() error {
 	if s.config.HTTP.Listen == "" {
@@ -22,4 +27,12 @@ func (s *setup) serveHTTP(service site.Service) (*site.Server, error) {
 		s.log.Info("serving the status page", "url", server.URL())
 	}
 	return server, err
+}
+
+func (s service) Overview(ctx context.Context) (*report.Overview, error) {
+	overview, err := s.Loop.Overview(ctx)
+	if err == nil {
+		overview.Status.Reload = s.agent.reloads.Load()
+	}
+	return overview, err
 }

@@ -140,7 +140,7 @@ func (a *Agent) connectAll(c *core.Core) (servers []io.Closer, err error) {
 		return nil, err
 	}
 	servers = append(servers, control)
-	if page, err := s.serveHTTP(a.service); err != nil {
+	if page, err := s.serveHTTP(service{a.loop, a}); err != nil {
 		return servers, err
 	} else if page != nil {
 		servers = append(servers, page)

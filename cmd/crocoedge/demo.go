@@ -11,7 +11,7 @@ import (
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo",
-		Short:   "Run the agent on simulated sensors and a simulated battery",
+		Short:   "Run the agent on simulated sensors and a simulated battery, with the status page",
 		Example: "  crocoedge demo --for 1m",
 		Args:    cobra.NoArgs,
 	}

@@ -120,6 +120,7 @@ type Core struct {
 	outputs  outputs
 	learning learning
 	paces    paces
+	overview overview
 
 	sparkplug sparkplugIntake
 	tree      tree
@@ -157,7 +158,7 @@ func (c *Core) open(env Env, now clock.Time) error {
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
 		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix), c.openPaces,
-		c.prepareIntake, c.openLookouts, c.openSparkplug,
+		c.prepareIntake, c.openLookouts, c.openSparkplug, c.openOverview,
 	} {
 		if err := open(); err != nil {
 			return err

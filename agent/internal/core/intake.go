@@ -96,7 +96,7 @@ func (c *Core) Receive(m *mqtt.Message) {
 			continue
 		}
 		if !matched {
-			matched, repeat = true, c.intake.lastSeen.repeats(m)
+			matched, repeat = true, c.intake.lastSeen.repeats(m, c.now)
 		}
 		if repeat && s.counts.messages > 0 {
 			s.counts.repeats++

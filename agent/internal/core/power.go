@@ -34,6 +34,7 @@ func (c *Core) SetPower(reading powerpolicy.Reading, err error) {
 	defer func() {
 		c.learnHarvest(p.reading)
 		c.watchLifeline(p.reading)
+		c.noteCharge()
 	}()
 	if err != nil {
 		p.reading, p.problem = powerpolicy.Reading{}, err.Error()

@@ -5,6 +5,9 @@ import (
 	"hash/crc32"
 
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/clock"
+	"github.com/crocoedge/crocoedge/internal/report"
+	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
 
@@ -24,11 +27,13 @@ type lastSeen struct {
 type topicDigests struct {
 	key            string
 	live, replayed uint64
-	dirty          bool
+	// at is the second of the last live message, or 0. guessed means that the clock was not trusted then.
+	at             uint32
+	guessed, dirty bool
 }
 
 // repeats remembers m, and reports whether it is a replay of a message that was received before.
-func (l *lastSeen) repeats(m *mqtt.Message) bool {
+func (l *lastSeen) repeats(m *mqtt.Message, now clock.Time) bool {
 	t := l.topics[m.Topic]
 	if t == nil {
 		if len(l.topics) >= maxRememberedTopics || len(m.Topic) > maxShownText {
@@ -40,7 +45,7 @@ func (l *lastSeen) repeats(m *mqtt.Message) bool {
 	digest := 1<<63 | uint64(len(m.Payload)+m.Oversize)<<32 | uint64(crc32.Checksum(m.Payload, castagnoli))
 	repeat := m.Retained && (digest == t.live || digest == t.replayed)
 	if !m.Retained {
-		t.live = digest
+		t.live, t.at, t.guessed = digest, uint32(now.Wall/row.Second), !now.Trusted
 	} else {
 		t.replayed = digest
 	}
@@ -60,20 +65,41 @@ func (l *lastSeen) add(key string) *topicDigests {
 func (l *lastSeen) load(store *deltastore.Store) {
 	l.topics = map[string]*topicDigests{}
 	for key, stored := range store.Each(topicPrefix) {
-		if len(stored) == 16 {
-			t := l.add(key)
-			t.live, t.replayed = binary.LittleEndian.Uint64(stored), binary.LittleEndian.Uint64(stored[8:])
+		if len(stored) < 16 {
+			continue
+		}
+		t := l.add(key)
+		t.live, t.replayed = binary.LittleEndian.Uint64(stored), binary.LittleEndian.Uint64(stored[8:])
+		if len(stored) >= 20 {
+			t.at = binary.LittleEndian.Uint32(stored[16:])
 		}
 	}
 }
 
 func (l *lastSeen) save(store *deltastore.Store) {
-	var stored [16]byte
+	var stored [20]byte
 	for _, t := range l.dirty {
 		binary.LittleEndian.PutUint64(stored[:], t.live)
 		binary.LittleEndian.PutUint64(stored[8:], t.replayed)
-		store.Set(t.key, stored[:])
+		if binary.LittleEndian.PutUint32(stored[16:], t.at); t.guessed {
+			store.Set(t.key, stored[:16])
+		} else {
+			store.Set(t.key, stored[:])
+		}
 		t.dirty = false
 	}
 	l.dirty = l.dirty[:0]
+}
+
+// heard lists the topics. A time from a clock that has since been set counts as unknown.
+func (l *lastSeen) heard(now clock.Time) []report.Heard {
+	all := make([]report.Heard, 0, len(l.topics))
+	for topic, t := range l.topics {
+		entry := report.Heard{Topic: topic}
+		if t.guessed != now.Trusted {
+			entry.At = t.at
+		}
+		all = append(all, entry)
+	}
+	return all
 }

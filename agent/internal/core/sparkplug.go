@@ -65,7 +65,7 @@ func (in *sparkplugIntake) receive(m *mqtt.Message, matched, repeat bool) bool {
 		if !matchesAny(in.filters, m.Topic) {
 			return false
 		}
-		if repeat || !matched && c.intake.lastSeen.repeats(m) {
+		if repeat || !matched && c.intake.lastSeen.repeats(m, c.now) {
 			return true
 		}
 	}

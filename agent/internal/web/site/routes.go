@@ -2,13 +2,10 @@ package site
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/crocoedge/crocoedge/internal/report"
 )
 
 func (s *Server) route(ctx context.Context, r request) *reply {
@@ -23,8 +20,14 @@ func (s *Server) route(ctx context.Context, r request) *reply {
 		handle = s.status
 	case "/api/query":
 		handle, methods = s.query, "POST"
+	case "/api/page":
+		handle = s.pageData
 	default:
-		return problem(http.StatusNotFound, "no such route: there are /, /metrics, /healthz, /api/status and /api/query")
+		part := file(r.URL.Path)
+		if part == nil {
+			return problem(http.StatusNotFound, "no such route: there are /, /metrics, /healthz, /api/status and /api/query")
+		}
+		handle = func(context.Context, request) *reply { return part }
 	}
 	for method := range strings.SplitSeq(methods, ", ") {
 		if method == r.Method {
@@ -43,22 +46,14 @@ func (s *Server) status(ctx context.Context, _ request) *reply {
 }
 
 func (s *Server) health(ctx context.Context, _ request) *reply {
-	status, err := look(ctx, s, s.service.Status)
-	if err == nil {
-		err = notRecording(status)
-	}
+	why, err := look(ctx, s, s.service.NotRecording)
 	if err != nil {
-		return &reply{code: http.StatusServiceUnavailable, contentType: textType, body: []byte(err.Error() + "\n")}
+		why = err.Error()
+	}
+	if why != "" {
+		return &reply{code: http.StatusServiceUnavailable, contentType: textType, body: []byte(why + "\n")}
 	}
 	return &reply{code: http.StatusOK, contentType: textType, body: []byte("ok\n")}
-}
-
-// notRecording says why a reading that was sent now would not be stored.
-func notRecording(status *report.Status) error {
-	if !status.Broker.Subscribed {
-		return errors.New("the broker is away: " + status.Broker.LastError)
-	}
-	return nil
 }
 
 // look asks the loop something that it answers at once, unless it is stuck.

@@ -24,6 +24,8 @@ import (
 type Service interface {
 	Query(ctx context.Context, statement sql.Statement, freshness core.Freshness) (*report.Result, error)
 	Status(ctx context.Context) (*report.Status, error)
+	Overview(ctx context.Context) (*report.Overview, error)
+	NotRecording(ctx context.Context) (why string, err error)
 }
 
 // limits bound what clients can take.

@@ -28,6 +28,7 @@ const (
 	measureEvery = 250 * time.Millisecond
 	showEvery    = 4 * time.Second
 	embedded     = "embedded://"
+	anyPort      = "127.0.0.1:0"
 )
 
 type demo struct {
@@ -36,6 +37,8 @@ type demo struct {
 	battery string
 	// broker is the embedded broker's host and port.
 	broker string
+	// page is the address of the status page, if it is on.
+	page string
 }
 
 // Run runs the demo until ctx ends. Whatever o leaves unsaid lives in a temporary directory.
@@ -71,7 +74,7 @@ func (d *demo) prepare(dir string) error {
 	o.SQLFiles = append(o.SQLFiles, filepath.Join(dir, "schema.sql"))
 	o.Set = append([]string{
 		"gateway=demo", "power.source=file:" + d.battery, "power.poll=1s",
-		"upstream.url=" + filepath.Join(dir, "upstream"), "upstream.interval=15s",
+		"upstream.url=" + filepath.Join(dir, "upstream"), "upstream.interval=5s", "http.listen=8080",
 	}, o.Set...)
 	if err := errors.Join(os.WriteFile(filepath.Join(dir, "schema.sql"), schema, 0o644), d.charge(0)); err != nil {
 		return err
@@ -83,28 +86,49 @@ func (d *demo) prepare(dir string) error {
 	if err != nil {
 		return err
 	}
-	if d.broker, err = freeAddress(settings.MQTT.Broker); err != nil {
+	// Simulated readings must not reach a real broker.
+	broker, isEmbedded := strings.CutPrefix(settings.MQTT.Broker, embedded)
+	if !isEmbedded {
+		broker = anyPort
+	}
+	if d.broker, err = freeAddress(broker); err != nil {
+		return err
+	}
+	if err := d.placePage(settings.HTTP); err != nil {
 		return err
 	}
 	o.Set = append(o.Set, "mqtt.broker="+embedded+d.broker)
 	host, port, _ := net.SplitHostPort(d.broker)
 	_, err = fmt.Fprintf(d.out, "Three simulated rooms report to an agent whose battery drains and recharges every %s.\n\n%s\n"+
-		"Meanwhile, in another terminal:\n  %s status --data %s\n  mosquitto_sub -h %s -p %s -t 'alerts/#'\nParquet goes to %s. Ctrl-C stops.\n\n",
-		dayLength, schema, os.Args[0], o.DataDir, host, port, settings.Upstream.URL)
+		"Meanwhile, in another terminal:\n  %s status --data %s\n  mosquitto_sub -h %s -p %s -t 'alerts/#'\nParquet goes to %s. Ctrl-C stops.\n\n%s",
+		dayLength, schema, os.Args[0], o.DataDir, host, port, settings.Upstream.URL, d.invitation())
 	return err
 }
 
-// freeAddress returns the embedded broker's address, or a free one on loopback if that is taken or
-// the broker is not embedded: simulated readings must not reach a real broker.
-func freeAddress(broker string) (string, error) {
-	address, isEmbedded := strings.CutPrefix(broker, embedded)
-	var listener net.Listener
-	var err error
-	if isEmbedded {
-		listener, err = net.Listen("tcp", address)
+func (d *demo) placePage(settings config.HTTP) error {
+	if settings.Listen == "" {
+		return nil
 	}
-	if listener == nil {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	address, err := freeAddress(settings.Listen)
+	if d.page = "http://" + address + "/"; settings.CertFile != "" {
+		d.page = "https://" + address + "/"
+	}
+	d.options.Set = append(d.options.Set, "http.listen="+address)
+	return err
+}
+
+func (d *demo) invitation() string {
+	if d.page == "" {
+		return ""
+	}
+	return "The status page is at " + d.page + "\n\n"
+}
+
+// freeAddress returns the address, or a free one on loopback if that is taken.
+func freeAddress(address string) (string, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		listener, err = net.Listen("tcp", anyPort)
 	}
 	if err != nil {
 		return "", err
@@ -144,7 +168,9 @@ func (d *demo) simulate(ctx context.Context) error {
 			link.Ack()
 		case now := <-measure.C:
 			var messages []message
-			messages, err = rooms.measure(now, now.Sub(began))
+			if connected {
+				messages, err = rooms.measure(now, now.Sub(began))
+			}
 			for _, m := range messages {
 				sent++
 				link.Publish(sent, m.topic, m.payload, false)
@@ -186,6 +212,6 @@ func (d *demo) show(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err = fmt.Fprintln(d.out)
+	_, err = fmt.Fprint(d.out, "\n", d.invitation())
 	return err
 }
