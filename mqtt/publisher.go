@@ -23,17 +23,7 @@ type Publication = remote.Publication
 
 // NewPublisher checks c and reaches nothing. Errors name the settings under section, in place of mqtt.
 func NewPublisher(section string, c Config) (*Publisher, error) {
-	// A host's name, such as mqtt.broker.example, is no setting.
-	setting := regexp.MustCompile(`(^| )mqtt\.(broker|client_id|username|password|ca_file|cert_file|key_file|keepalive|inflight)($|[ ,:)])`)
-	rename := func(text string) string {
-		return setting.ReplaceAllStringFunc(text, func(match string) string {
-			parts := setting.FindStringSubmatch(match)
-			if parts[2] == "broker" {
-				parts[2] = "url"
-			}
-			return parts[1] + section + "." + parts[2] + parts[3]
-		})
-	}
+	rename := renamer(section)
 	s, err := c.resolve()
 	if err != nil {
 		return nil, errors.New(rename(err.Error()))
@@ -50,3 +40,18 @@ func NewPublisher(section string, c Config) (*Publisher, error) {
 
 // CheckPublication says why MQTT cannot carry a message, or returns nil.
 func CheckPublication(topic string, payload []byte) error { return wire.CheckPublish(topic, payload) }
+
+// renamer returns what names the settings in a text under section, in place of mqtt.
+func renamer(section string) func(string) string {
+	// A host's name, such as mqtt.broker.example, is no setting.
+	setting := regexp.MustCompile(`(^| )mqtt\.(broker|client_id|username|password|ca_file|cert_file|key_file|keepalive|inflight)($|[ ,:)])`)
+	return func(text string) string {
+		return setting.ReplaceAllStringFunc(text, func(match string) string {
+			parts := setting.FindStringSubmatch(match)
+			if parts[2] == "broker" {
+				parts[2] = "url"
+			}
+			return parts[1] + section + "." + parts[2] + parts[3]
+		})
+	}
+}

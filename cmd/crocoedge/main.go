@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newInitCommand(), newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
-		newCheckCommand(), newReplayCommand(), newImportCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newSimulateCommand(), newVersionCommand())
+		newCheckCommand(), newReplayCommand(), newImportCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newDoctorCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }
 

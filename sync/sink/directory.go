@@ -24,6 +24,14 @@ type directory struct {
 	written atomic.Int64
 }
 
+// Directory returns the path of a sink that is one.
+func Directory(s Sink) (path string, is bool) {
+	if d, is := s.(*directory); is {
+		return d.path, true
+	}
+	return "", false
+}
+
 func (d *directory) WireBytes() int64 { return d.written.Load() }
 
 func (d *directory) Hangup() {}

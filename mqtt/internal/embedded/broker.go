@@ -71,12 +71,9 @@ type Broker struct {
 
 // Listen binds the address and starts serving.
 func Listen(opts Options, in *inbox.Inbox) (*Broker, error) {
-	// TCP's keep-alive would wake sleeping devices; they choose their own with MQTT's.
-	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", opts.Address)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("mqtt.broker: %s is already in use: if that is a broker, use it with mqtt.broker=tcp://%s, or else pick another port", opts.Address, dialable(opts.Address))
-	} else if err != nil {
-		return nil, fmt.Errorf("mqtt.broker: %w", err)
+	listener, err := bind(opts.Address)
+	if err != nil {
+		return nil, err
 	}
 	b := &Broker{
 		opts: opts, inbox: in, log: quiet.Log{To: opts.Log}, server: newServer(), listener: listener, closed: make(chan struct{}),
@@ -91,6 +88,26 @@ func Listen(opts Options, in *inbox.Inbox) (*Broker, error) {
 	b.retainState("online")
 	b.running.Go(b.accept)
 	return b, nil
+}
+
+// TryListen says why Listen could not bind an address.
+func TryListen(address string) error {
+	listener, err := bind(address)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+func bind(address string) (net.Listener, error) {
+	// TCP's keep-alive would wake sleeping devices; they choose their own with MQTT's.
+	listener, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("mqtt.broker: %s is already in use: if that is a broker, use it with mqtt.broker=tcp://%s, or else pick another port", address, dialable(address))
+	} else if err != nil {
+		return nil, fmt.Errorf("mqtt.broker: %w", err)
+	}
+	return listener, nil
 }
 
 func dialable(address string) string {
