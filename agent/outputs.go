@@ -23,7 +23,7 @@ func (s *setup) couriers(storeID, stateTopic string) (all []*output.Courier, _ e
 	return all, nil
 }
 
-// checkOutputs checks the outputs' settings, and that the schema, if it is loaded, names no others.
+// checkOutputs checks the outputs' settings, and that the schema, if it is loaded, names no others and has the views that settings name.
 func (s *setup) checkOutputs() error {
 	if _, err := s.couriers("", ""); err != nil || s.catalog == nil {
 		return err
@@ -31,6 +31,13 @@ func (s *setup) checkOutputs() error {
 	names := []string{config.LocalOutput}
 	for _, o := range s.config.Outputs {
 		names = append(names, o.Name)
+	}
+	var views []string
+	for _, v := range s.catalog.Views {
+		views = append(views, v.Name)
+	}
+	if err := s.config.CheckViewLists(views); err != nil {
+		return invalidError{err}
 	}
 	return sql.CheckOutputs(s.catalog, names)
 }

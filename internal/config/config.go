@@ -79,10 +79,12 @@ type Config struct {
 	// Digest is a hash of the settings, to which no secret contributes.
 	Digest []byte
 	// Outputs is sorted by name, and leaves out local.
-	Outputs     []Output
-	Fleet       Fleet
-	Destination Destination
-	HTTP        HTTP
+	Outputs       []Output
+	Fleet         Fleet
+	Destination   Destination
+	Metrics       Metrics
+	HomeAssistant HomeAssistant
+	HTTP          HTTP
 	// Clock.Trust is auto, always or never.
 	Clock    struct{ Trust string }
 	Log      struct{ Level slog.Level }

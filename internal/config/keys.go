@@ -67,7 +67,7 @@ func keysOf(c *Config) []key {
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), httpKeys(&c.HTTP), idleKeys())...)
+	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), monitoringKeys(&c.Metrics, &c.HomeAssistant), httpKeys(&c.HTTP), idleKeys())...)
 }
 
 func idleKeys() (keys []key) {

@@ -9,9 +9,18 @@ import (
 
 // Reminding yields each firing key of the alerts that have a reminder, each alert's in a fixed order.
 func (s *Set) Reminding(yield func(*Alert, []row.Value) bool) {
+	s.firing(func(a *Alert) bool { return a.def.Remind > 0 }, yield)
+}
+
+// Firing is Reminding for every alert.
+func (s *Set) Firing(yield func(*Alert, []row.Value) bool) {
+	s.firing(func(*Alert) bool { return true }, yield)
+}
+
+func (s *Set) firing(wanted func(*Alert) bool, yield func(*Alert, []row.Value) bool) {
 	for _, r := range s.relations {
 		for _, w := range r.watches {
-			if w.def.Remind == 0 {
+			if !wanted(&w.Alert) {
 				continue
 			}
 			for _, id := range slices.Sorted(maps.Keys(w.keys)) {
@@ -22,17 +31,17 @@ func (s *Set) Reminding(yield func(*Alert, []row.Value) bool) {
 		}
 	}
 	for _, g := range s.groups {
-		if slices.ContainsFunc(g.members, func(a *Alert) bool { return a.def.Remind > 0 }) && !g.reminding(yield) {
+		if slices.ContainsFunc(g.members, wanted) && !g.firingKeys(wanted, yield) {
 			return
 		}
 	}
 }
 
-func (g *group) reminding(yield func(*Alert, []row.Value) bool) bool {
+func (g *group) firingKeys(wanted func(*Alert) bool, yield func(*Alert, []row.Value) bool) bool {
 	for _, id := range slices.Sorted(maps.Keys(g.keys)) {
 		for _, l := range g.keys[id].lanes {
 			for clearRank := range l.firing.all() {
-				if a := g.byClear[clearRank]; a.def.Remind > 0 && !yield(a, l.key.values) {
+				if a := g.byClear[clearRank]; wanted(a) && !yield(a, l.key.values) {
 					return false
 				}
 			}

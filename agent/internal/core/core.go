@@ -122,6 +122,7 @@ type Core struct {
 	paces    paces
 	overview overview
 
+	discovery discovery
 	sparkplug sparkplugIntake
 	tree      tree
 }
@@ -158,7 +159,7 @@ func (c *Core) open(env Env, now clock.Time) error {
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
 		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix), c.openPaces,
-		c.prepareIntake, c.openLookouts, c.openSparkplug, c.openOverview,
+		c.prepareIntake, c.openLookouts, c.openSparkplug, c.openDiscovery, c.openOverview,
 	} {
 		if err := open(); err != nil {
 			return err
@@ -203,6 +204,7 @@ func (c *Core) Settle() {
 	c.planFleet()
 	c.planViews()
 	c.planAhead()
+	c.planDiscovery()
 	for _, j := range c.jobs {
 		c.wakeAt(j.wakeAt)
 	}

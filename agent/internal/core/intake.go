@@ -61,7 +61,7 @@ func (c *Core) Filters() []string {
 			filters = append(filters, s.filter)
 		}
 	}
-	return slices.Concat(filters, c.sparkplug.filters, c.fleetFilters(), c.supplyFilters())
+	return slices.Concat(filters, c.sparkplug.filters, c.fleetFilters(), c.supplyFilters(), c.discoveryFilters())
 }
 
 // SetSubscribed says whether messages can arrive, and if not, why.
@@ -72,6 +72,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 		return
 	}
 	c.intake.notices = nil
+	c.discovery.retained.Again()
 	c.republishRequests()
 	c.stir()
 	for _, s := range c.sources {
@@ -86,7 +87,7 @@ func (c *Core) SetSubscribed(subscribed bool, why error) {
 func (c *Core) Receive(m *mqtt.Message) {
 	defer c.lookAfterMessage()
 	c.commitSoon()
-	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) || c.receiveFleet(m) {
+	if bytes.HasPrefix(m.Payload, c.intake.ownPrefix) || isNotice(m.Topic) || c.isOwnTopic(m.Topic) || c.receiveFleet(m) || c.receiveDiscovery(m) {
 		return
 	}
 	ofPower := c.receivePower(m)

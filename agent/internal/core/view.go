@@ -54,6 +54,7 @@ type view struct {
 	effort          effort
 	// pacing is nil unless the view may run ahead.
 	pacing *pacing
+	gauges gauges
 	// lookout is nil unless alerts watch the view.
 	lookout *lookout
 }

@@ -73,7 +73,9 @@ func identify(parts ...string) string {
 	return fmt.Sprintf("%s_%x", slug(strings.Join(parts, "_")), sum[:6])
 }
 
-func clip(text string, bytes int) string { return strings.ToValidUTF8(text[:min(len(text), bytes)], "") }
+func clip(text string, bytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), bytes)], "")
+}
 
 func encode(v any) []byte {
 	text, _ := json.Marshal(v) // It gets only maps, texts and finite numbers.

@@ -1,8 +1,8 @@
 package homeassistant
 
 import (
-"bytes"
-"slices"
+	"bytes"
+	"slices"
 )
 
 // Retained holds the latest payload of each topic, and which of them the broker lacks.

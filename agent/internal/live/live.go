@@ -189,6 +189,7 @@ func (l *Loop) publish() {
 	l.core.SendNotices(l.send)
 	if l.subscribed {
 		l.core.Output(config.LocalOutput).SendRetained(l.send)
+		l.core.SendDiscovery(l.send)
 	}
 	for _, m := range l.core.Outbox(l.published, publishWindow) {
 		if !l.send(m) {

@@ -2,15 +2,26 @@ package site
 
 import (
 	"context"
-	"fmt"
 	"net/http"
+
+	"github.com/crocoedge/crocoedge/agent/internal/metrics"
 )
 
+// measured is a Service that has metrics.
+type measured interface {
+	Metrics(ctx context.Context) (*metrics.Sample, error)
+}
+
 func (s *Server) metrics(ctx context.Context, _ request) *reply {
-	status, err := look(ctx, s, s.service.Status)
+	sample, err := look(ctx, s, func(ctx context.Context) (*metrics.Sample, error) {
+		if service, has := s.service.(measured); has {
+			return service.Metrics(ctx)
+		}
+		status, err := s.service.Status(ctx)
+		return &metrics.Sample{Status: status}, err
+	})
 	if err != nil {
 		return problem(http.StatusServiceUnavailable, err.Error())
 	}
-	body := fmt.Appendf(nil, "# HELP crocoedge_store_bytes Size of the store.\n# TYPE crocoedge_store_bytes gauge\ncrocoedge_store_bytes %d\n", status.Store.Bytes)
-	return &reply{code: http.StatusOK, contentType: "text/plain; version=0.0.4; charset=utf-8", body: body}
+	return &reply{code: http.StatusOK, contentType: metrics.ContentType, body: sample.Text()}
 }
