@@ -15,7 +15,9 @@ import (
 // moment reads a TIMESTAMP or a DATE.
 func (s *sheet) moment(text string, t row.Type, way convention) (row.Value, error) {
 	if t == row.Timestamp && s.layout == "" {
-		if at, err := time.Parse(time.RFC3339, text); err == nil {
+		if at, ok := s.plainMoment(text, way); ok {
+			return row.TimestampValue(at.UnixMicro()), nil
+		} else if at, err := time.Parse(time.RFC3339, text); err == nil {
 			return row.TimestampValue(at.UnixMicro()), nil
 		}
 	}
@@ -46,6 +48,41 @@ func (s *sheet) moment(text string, t row.Type, way convention) (row.Value, erro
 		return row.Value{}, errors.New("has a time of day; declare the column TIMESTAMP")
 	}
 	return row.DateValue(local / row.Day), nil
+}
+
+// spelling is a day as a file has it, read one way.
+type spelling struct {
+	day string
+	way convention
+}
+
+// plainMoment is a short cut for a day and then a 24-hour time with no zone. A log has few days, so each is parsed once.
+func (s *sheet) plainMoment(text string, way convention) (time.Time, bool) {
+	const remembered = 256
+	at := strings.LastIndexAny(text, " T")
+	hours, rest, _ := strings.Cut(text[at+1:], ":")
+	minutes, rest, hasSeconds := strings.Cut(rest, ":")
+	seconds, fraction, hasFraction := strings.Cut(rest, ".")
+	if at < 1 || len(hours) < 1 || len(hours) > 2 || len(minutes) != 2 || hasSeconds && len(seconds) != 2 || hasFraction && fraction == "" ||
+		!allDigits(hours) || !allDigits(minutes) || !allDigits(seconds) || !allDigits(fraction) {
+		return time.Time{}, false
+	}
+	day, known := s.days[spelling{text[:at], way}]
+	if !known {
+		if s.days == nil || len(s.days) == remembered {
+			s.days = map[spelling]time.Time{}
+		}
+		read := way
+		if s.dayFirst == "" && dottedDate().MatchString(text) {
+			read = dayFirst
+		}
+		if parsed, ok := parseDay(strings.ToLower(text[:at]), read); ok {
+			day = parsed
+		}
+		s.days[spelling{strings.Clone(text[:at]), way}] = day
+	}
+	clock, ok := parseClock(hours, minutes, seconds, fraction, "")
+	return inZone(day.Add(clock), s.zone), ok && !day.IsZero()
 }
 
 var (

@@ -85,7 +85,9 @@ func (n number) canonical(way convention) (string, bool) {
 	return whole + n.exponent, true
 }
 
-func allDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
+func allDigits(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '0' || r > '9' })
+}
 
 // ungroup removes the marks from 1,234,567, or from India's 12,34,567.
 func ungroup(whole string) (string, bool) {

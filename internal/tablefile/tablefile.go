@@ -55,6 +55,8 @@ type sheet struct {
 	units []string
 	// separator is the delimiter in use, or 0 if there is none.
 	separator rune
+	// days holds those that were parsed lately, and the zero time for a text that is none.
+	days map[spelling]time.Time
 	// flow is nil unless the file is a History.
 	flow *flow
 }
