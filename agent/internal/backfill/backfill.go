@@ -204,7 +204,7 @@ func (im *Importer) store(ctx context.Context, c *checked) error {
 		// A lot that is on its way is waited for, so that the outcome is exact.
 		out, err := im.send(context.WithoutCancel(ctx), lot)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w; some of the next %d rows may be in", err, seen-lot.From)
 		}
 		c.Stored, c.Filtered, c.Known, c.Repeats = c.Stored+out.Stored, c.Filtered+out.Filtered, c.Known+out.Known, c.Repeats+out.Repeats
 		c.Done, c.Earlier = seen, seen-c.Stored-c.Filtered-c.Known-c.Repeats
