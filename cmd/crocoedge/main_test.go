@@ -94,7 +94,11 @@ func TestEveryExampleIsValid(t *testing.T) {
 		t.Fatal("no examples")
 	}
 	for _, schema := range schemas {
-		stdout, _ := run(t, 0, "", "check", "--config", os.DevNull, "--sql", schema)
+		config := filepath.Join(filepath.Dir(schema), "crocoedge.toml")
+		if _, err := os.Stat(config); err != nil {
+			config = os.DevNull
+		}
+		stdout, _ := run(t, 0, "", "check", "--config", config, "--sql", schema)
 		contains(t, stdout, "ok: ")
 	}
 }

@@ -28,14 +28,22 @@ type Agent struct {
 // NewAgent prepares an agent. Settings are KEY=VALUE.
 func NewAgent(t T, schema string, settings ...string) *Agent {
 	t.Helper()
+	// The empty file keeps this machine's own configuration out.
+	a := NewAgentFrom(t, Write(t, "crocoedge.toml", ""), settings...)
+	a.Schema = Write(t, "schema.sql", schema)
+	a.flags = append(a.flags, "--sql", a.Schema)
+	return a
+}
+
+// NewAgentFrom prepares an agent whose configuration file names its schema.
+func NewAgentFrom(t T, config string, settings ...string) *Agent {
+	t.Helper()
 	dir := t.TempDir()
 	a := &Agent{
 		t: t, Program: []string{Checkout(t, "bin/crocoedge")},
 		Data: filepath.Join(dir, "data"), Upstream: filepath.Join(dir, "upstream"), battery: filepath.Join(dir, "battery"),
 	}
-	a.Schema = Write(t, "schema.sql", schema)
-	// The empty file keeps this machine's own configuration out.
-	a.flags = []string{"--config", Write(t, "crocoedge.toml", ""), "--sql", a.Schema, "--data", a.Data}
+	a.flags = []string{"--config", config, "--data", a.Data}
 	a.Set("gateway=rig", "upstream.url="+a.Upstream, "mqtt.broker="+URL("embedded", ReservePort(t)),
 		"power.source=none", "power.busy_above=100", "clock.trust=always")
 	return a.Set(settings...)
