@@ -89,9 +89,12 @@ func (d *Device) entity(component, id, name, state string, attributes map[string
 		StateTopic:  d.own + id, State: []byte(state),
 	}
 	described := map[string]any{
-		"name": name, "unique_id": d.node + "_" + id, "state_topic": e.StateTopic, "availability_topic": d.availability,
+		"name": name, "unique_id": d.node + "_" + id, "state_topic": e.StateTopic,
 		"origin": map[string]any{"name": "crocoedge", "sw_version": d.version},
 		"device": map[string]any{"identifiers": []string{d.node}, "name": d.settings.Gateway, "manufacturer": "crocoedge", "model": d.settings.Board.Title, "sw_version": d.version},
+	}
+	if d.settings.MQTT.PublishState {
+		described["availability_topic"] = d.availability
 	}
 	for i := 0; i < len(fields); i += 2 {
 		if fields[i+1] != "" {
