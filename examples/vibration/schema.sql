@@ -12,7 +12,7 @@ CREATE MATERIALIZED VIEW hourly AS
   REFRESH WHEN INTERVAL '1 hour' OR CHANGE(mean) > 10 PERCENT
   WITH (retention = '1 year');
 
--- The sensor is told this limit, and sends its block at once when a reading crosses it.
+-- The sensor is told this limit, and sends its block at once when a reading is over it.
 CREATE ALERT shaking ON vibration PER machine
   WHEN velocity > 7.1 CLEAR WHEN velocity < 4.5
   PUBLISH TO 'alerts/shaking/{machine}' RETAINED;
