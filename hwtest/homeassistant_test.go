@@ -102,7 +102,7 @@ CREATE ALERT hot ON readings PER room WHEN temp > 30 PUBLISH TO 'alerts/hot';`
 	for _, r := range [][3]any{{odd, 11, 35}, {"b", 11, 20}, {"b", 10, 7}} {
 		device.Publish("s", fmt.Sprintf(`{"room":%q,"ts":"2026-03-01T%02d:10:00Z","temp":%d}`, r[:]...))
 	}
-	kept := []string{tier, battery, `hot=ON problem [{"room":"` + odd + `"}]`, "hourly " + odd + " peak=35.0 °C temperature", "hourly b peak=20.0 °C temperature"}
+	kept := []string{tier, battery, `hot=ON problem [{"room":"` + odd + `"}]`, "hourly " + odd + " peak=35 °C temperature", "hourly b peak=20 °C temperature"}
 	h.await(kept...)
 	change := func(sql string) { agent.Command("query", "--fresh", sql+"; SELECT * FROM draw").Output() }
 	change("INSERT INTO doors VALUES ('a', NULL), ('b', 5)")

@@ -80,5 +80,5 @@ CREATE ALERT hot ON readings PER job WHEN temp > 30 PUBLISH TO 'alerts/hot';`,
 	for _, name := range append(regexp.MustCompile(`crocoedge_\w+`).FindAllString(rig.Read(t, rules), -1), "process_resident_memory_bytes") {
 		equal(t, "the scrape has "+name, strings.Contains(text, "# TYPE "+name+" "), true)
 	}
-	equal(t, "check with an unknown view", agent.Command("check", "--set", "metrics.views=hourli").ExitStatus(), 2)
+	equal(t, "check with an unknown view", agent.Set("metrics.views=hourli").Command("check").ExitStatus(), 2)
 }
