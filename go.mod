@@ -17,7 +17,12 @@ require (
 	golang.org/x/term v0.48.0
 )
 
-require github.com/aws/smithy-go/aws-http-auth v1.2.2 // indirect
+require (
+	github.com/aws/smithy-go/aws-http-auth v1.2.2 // indirect
+	github.com/chromedp/cdproto v0.161.4 // indirect
+	github.com/chromedp/chromedp v0.24.8 // indirect
+	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
+)
 
 require (
 	github.com/andybalholm/brotli v1.3.0 // indirect

@@ -27,6 +27,9 @@ type Overview struct {
 	Work          Work     `json:"work"`
 }
 
+// Tidy makes the status as it is printed: with no nil map or list, and no password.
+func (o *Overview) Tidy() { o.Status = new(o.Status.shown()) }
+
 // Charge is a reading of the battery, at a time in milliseconds since 1970. Percent is nil if it is unknown.
 type Charge struct {
 	At      int64    `json:"at"`

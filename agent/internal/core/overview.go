@@ -3,6 +3,7 @@ package core
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/impact"
@@ -123,7 +124,9 @@ func (c *Core) Overview() *report.Overview {
 	for _, v := range c.views {
 		keys := impact.GroupKeys(v.def.Plan)
 		for i, column := range v.def.Columns {
-			o.Columns[v.def.Name] = append(o.Columns[v.def.Name], report.ViewColumn{Name: column.Name, Type: column.Type.String(), Key: keys[i]})
+			if !strings.HasPrefix(column.Name, "_") { // Those complete a group's partial state.
+				o.Columns[v.def.Name] = append(o.Columns[v.def.Name], report.ViewColumn{Name: column.Name, Type: column.Type.String(), Key: keys[i]})
+			}
 		}
 	}
 	done, eager := c.countRefreshes()

@@ -45,6 +45,7 @@ func (s *Server) pageData(ctx context.Context, r request) *reply {
 	if err != nil {
 		return problem(http.StatusServiceUnavailable, err.Error())
 	}
+	overview.Tidy()
 	data := pageData{Overview: overview, Concerns: concerns(overview)}
 	data.chooseDevices(r.URL.Query().Get("device"))
 	return jsonReply(data)

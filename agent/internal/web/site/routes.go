@@ -1,11 +1,14 @@
 package site
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/crocoedge/crocoedge/internal/report"
 )
 
 func (s *Server) route(ctx context.Context, r request) *reply {
@@ -42,7 +45,11 @@ func (s *Server) status(ctx context.Context, _ request) *reply {
 	if err != nil {
 		return problem(http.StatusServiceUnavailable, err.Error())
 	}
-	return jsonReply(status)
+	var body bytes.Buffer
+	if err := status.Print(&body, report.JSON, time.Time{}); err != nil {
+		return problem(http.StatusInternalServerError, err.Error())
+	}
+	return &reply{code: http.StatusOK, contentType: jsonType, body: body.Bytes()}
 }
 
 func (s *Server) health(ctx context.Context, _ request) *reply {
@@ -77,9 +84,15 @@ func within[T any](ctx context.Context, slots chan struct{}, limit time.Duration
 	}
 	done := make(chan outcome, 1)
 	go func() {
-		value, err := ask(ctx)
-		<-slots
-		done <- outcome{value, err}
+		var o outcome
+		defer func() {
+			if fault := recover(); fault != nil {
+				o.err = fmt.Errorf("internal error: %v", fault)
+			}
+			<-slots
+			done <- o
+		}()
+		o.value, o.err = ask(ctx)
 	}()
 	select {
 	case o := <-done:

@@ -2,17 +2,21 @@
 const patience = 40000;
 
 // A BIGINT that a double cannot hold keeps its digits, where the browser tells them.
-const exactly = (_, value, context) => (Math.abs(value) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value);
+const exactly = (_, value, context) =>
+  (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value);
 
-// ask throws an error with `answered` set if the agent itself refused.
+function unreachable() {
+  throw new Error('the gateway cannot be reached');
+}
+
 export async function ask(route, options) {
   const url = new URL(route, location.href);
   url.username = url.password = '';
-  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) });
-  const text = await response.text();
-  if (response.ok) return JSON.parse(text, (key, value, context) => (typeof value === 'number' ? exactly(key, value, context) : value));
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(patience) }).catch(unreachable);
+  const text = await response.text().catch(unreachable);
+  if (response.ok) return JSON.parse(text, exactly);
   const ours = text.startsWith('{"error"');
-  throw Object.assign(new Error(ours ? JSON.parse(text).error : `HTTP status ${response.status}`), { answered: ours, status: response.status });
+  throw Object.assign(new Error(ours ? JSON.parse(text).error : `HTTP status ${response.status}`), { status: response.status });
 }
 
 export const query = (sql, fresh = false) =>

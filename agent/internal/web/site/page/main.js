@@ -34,7 +34,7 @@ async function show() {
 function showFailure(error) {
   // Asking again without the token would bring up the browser's prompt every few seconds.
   stopped = error.status === 401;
-  const reason = stopped ? 'the token was refused: load the page again' : error.answered ? error.message : 'the gateway cannot be reached';
+  const reason = stopped ? 'the token was refused: load the page again' : error.message;
   showVerdict('bad', 'No answer', reason, lastAnswer ? [`what is shown is ${span(Date.now() - lastAnswer)} old`] : []);
   document.title = `${gateway}: no answer`;
   main.classList.add('outdated');

@@ -29,7 +29,7 @@ export function openQueryBox(now, changed) {
       const result = await query(box.value.trim() ? box.value : box.placeholder, fresh);
       fill(byId('result'), table(result), el('p.quiet', notes(result, now())), (result.warnings ?? []).map(warning => el('p.toned.warn', warning)));
     } catch (error) {
-      fill(byId('result'), el('p.failure', el('code', error.answered ? error.message : `The gateway does not answer: ${error.message}`)));
+      fill(byId('result'), el('p.failure', el('code', error.message)));
     }
     button.disabled = false;
     if (fresh) changed();

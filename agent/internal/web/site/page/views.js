@@ -134,7 +134,7 @@ export function showViews(data, now, changed) {
   const matching = names.filter(name => name.toLowerCase().includes(search.value.trim().toLowerCase()));
   search.hidden = names.length <= mostViews && !search.value;
   cards = new Map(matching.slice(0, mostViews).map(name => {
-    const old = cards.get(name), columns = data.columns[name];
+    const old = cards.get(name), columns = data.columns[name] ?? [];
     const card = old?.shape === JSON.stringify(columns) ? old : new Card(name, columns, changed);
     card.describe(data.status.views[name], now);
     return [name, card];

@@ -1,0 +1,46 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
+)
+
+// benchIdleHTTP runs two idle agents side by side, of which one has served a request.
+func benchIdleHTTP(b *bench) {
+	const schema = `CREATE STREAM readings (temp DOUBLE) WITH (topic = 'sensors/+');`
+	port := rig.ReservePort(b)
+	without, with := rig.NewAgent(b, schema).Start(), rig.NewAgent(b, schema, fmt.Sprint("http.listen=", port)).Start()
+	response, err := http.Get(rig.URL("http", port) + "/api/page")
+	rig.Must(b, err)
+	_, _ = io.Copy(io.Discard, response.Body)
+	rig.Must(b, response.Body.Close())
+	time.Sleep(15 * time.Second) // The first commit passes, and the connection times out.
+	before := [2]int{wakeUps(b, without), wakeUps(b, with)}
+	time.Sleep(time.Minute)
+	b.figure("wake-ups without HTTP", float64(wakeUps(b, without)-before[0]), "a minute")
+	b.figure("wake-ups with HTTP", float64(wakeUps(b, with)-before[1]), "a minute")
+	b.figure("peak resident memory without HTTP", float64(without.PeakResidentBytes())/megabyte, "MB")
+	b.figure("peak resident memory with HTTP", float64(with.PeakResidentBytes())/megabyte, "MB")
+}
+
+var voluntarySwitches = regexp.MustCompile(`(?m)^voluntary_ctxt_switches:\s*(\d+)`)
+
+// wakeUps counts how often the agent's threads have gone to sleep.
+func wakeUps(b *bench, a *rig.Agent) (total int) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", a.PID()))
+	for _, path := range threads {
+		n, err := strconv.Atoi(voluntarySwitches.FindStringSubmatch(rig.Read(b, path))[1])
+		rig.Must(b, err)
+		total += n
+	}
+	return total
+}
