@@ -91,6 +91,9 @@ func TestRandomDamage(t *testing.T) {
 	must(t, p.s.Trim(p.s.segments[len(p.s.segments)-3].first()))
 	writeCheckpoint(t, p.s, []byte("whole"))
 	harmed := 0
+	if testing.Short() {
+		*damageRounds = min(*damageRounds, 30)
+	}
 	for round := range *damageRounds {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			rng, dir := rand.New(rand.NewPCG(uint64(round), 5)), t.TempDir()

@@ -247,6 +247,9 @@ func (p placed) Fatal(args ...any) { p.T.Fatal(append([]any{p.place + "\n"}, arg
 
 func TestEveryShapeIsSound(t *testing.T) {
 	var s score
+	if testing.Short() {
+		*shapeCases = min(*shapeCases, 100)
+	}
 	for seed := range uint64(*shapeCases) {
 		checkShape(t, *firstSeed+seed, &s)
 	}
@@ -267,6 +270,9 @@ func TestBoundsArePointsUnlessABlockStraddles(t *testing.T) {
 		"SELECT room, " + fiveCalls + " FROM s ANTI JOIN rooms USING (room) GROUP BY room",
 		"SELECT room, " + fiveCalls + " FROM t GROUP BY room",
 		"SELECT 1, " + fiveCalls + " FROM (SELECT room, max(x) AS x FROM s GROUP BY room)",
+	}
+	if testing.Short() {
+		*shapeCases = min(*shapeCases, 100)
 	}
 	for seed := range uint64(*shapeCases / 4) {
 		rng := rand.New(rand.NewPCG(seed, 5))

@@ -18,7 +18,7 @@ add_with_named_files() {
 		name=${name#/etc/crocoedge/}
 		if [[ $name == /* || /$name == */../* ]]; then
 			[[ $name =~ ^/(sys|proc|dev|run|data|bin|sbin|usr/s?bin)/ || $name == /* && -e $3$name ]] ||
-				! (cd "$from" && [[ -f $name ]]) || fail "$1 names $name, which the image would lack; put it in $from"
+				! (cd "$from" && [[ -f $name ]]) || fail "$1 names $name, which the image would lack; put it beside ${1##*/}"
 			continue
 		fi
 		# A lone * is more likely SQL's than a pattern.

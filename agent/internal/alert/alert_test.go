@@ -59,7 +59,11 @@ func randomRows(random *rand.Rand, schema row.Schema, now *int64) (b *row.Batch,
 }
 
 func TestGroupsPublishWhatSeparateAlertsWould(t *testing.T) {
-	for seed := range uint64(6 * len(forms)) {
+	seeds := 6 * len(forms)
+	if testing.Short() {
+		seeds = len(forms)
+	}
+	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 9))
 		var texts []string
 		for i := range 24 {

@@ -16,6 +16,9 @@ import (
 var seeds = flag.Int("seeds", 150, "how many cases each property test runs")
 
 func forEachSeed(t *testing.T, test func(*testing.T, *rand.Rand)) {
+	if testing.Short() {
+		*seeds = min(*seeds, 15)
+	}
 	for seed := range *seeds {
 		if !t.Run(strconv.Itoa(seed), func(t *testing.T) { test(t, rand.New(rand.NewPCG(uint64(seed), 3))) }) {
 			return
