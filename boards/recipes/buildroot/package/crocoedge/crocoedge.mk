@@ -27,6 +27,7 @@ define CROCOEDGE_INSTALL_TARGET_CMDS
 	$(INSTALL) -D -m 0755 $(@D)/usr/bin/crocoedge $(TARGET_DIR)/usr/bin/crocoedge
 	$(INSTALL) -d $(TARGET_DIR)/etc/crocoedge/hooks
 	$(INSTALL) -m 0644 $(addprefix $(@D)/usr/share/crocoedge/,crocoedge.toml schema.sql) $(TARGET_DIR)/etc/crocoedge
+	$(if $(BR2_PACKAGE_MOSQUITTO_BROKER),$(SED) '/^broker/s/embedded/tcp/' $(TARGET_DIR)/etc/crocoedge/crocoedge.toml)
 endef
 
 define CROCOEDGE_INSTALL_INIT_SYSV
