@@ -88,13 +88,15 @@ func TestVibrationMonitorSendsBlocks(t *testing.T) {
 func TestMeterFleetMerges(t *testing.T) {
 	t.Parallel()
 	port := rig.ReservePort(t)
+	for site, rows := range map[string]int{"north": 12, "south": 4} {
+		broker := rig.StartBroker(t)
+		agent := exampleAgent(t, "meter-fleet/site.toml", "gateway="+site, "outputs.hq.url="+rig.URL("tcp", port)).On(broker).Start()
+		send(t, rig.Dial(t, broker.URL()), exampleCapture(t, "meter-fleet/"+site+".jsonl"))
+		agent.WaitRows("metrics", rows)
+	}
+	// The head office starts last, or a site could refresh midway, and then wait five minutes with a small change.
 	hq := exampleAgent(t, "meter-fleet/hq.toml", "gateway=hq", "mqtt.broker="+rig.URL("embedded", port)).Start()
 	alerts := rig.Dial(t, rig.URL("tcp", port)).WatchAlerts()
-	for _, site := range []string{"north", "south"} {
-		broker := rig.StartBroker(t)
-		exampleAgent(t, "meter-fleet/site.toml", "gateway="+site, "outputs.hq.url="+rig.URL("tcp", port)).On(broker).Start()
-		send(t, rig.Dial(t, broker.URL()), exampleCapture(t, "meter-fleet/"+site+".jsonl"))
-	}
 	// The mean of the sites' means would be 226.
 	hq.WaitUntil("the merged views", func() bool {
 		return fmt.Sprint(hq.Query("--fresh", "SELECT n, mean, low, kw FROM voltage, demand").Rows) == "[[8 228 220 550]]"
