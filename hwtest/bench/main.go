@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"month", "a simulated month of two sensors and three views, uploaded hourly over TLS", benchMonth},
 	{"tree", "MQTT bytes from a child to its parent, against forwarding each reading, on Open Smart Home", benchTree},
 	{"solar", "modelled hours dark in two real years of sun, against an eager agent and an hourly batcher", benchSolar},
+	{"idle-http", "wake-ups of an idle agent with http.listen and no page open, against one without", benchIdleHTTP},
 	{"size", "the release binaries", benchSize},
 }
 

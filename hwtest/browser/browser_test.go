@@ -86,7 +86,7 @@ func (b *tab) ask(sql string) {
 	b.do(chromedp.Click("#run"))
 }
 
-// fitsEveryScreen checks that nothing sticks out sideways, and that dark is dark.
+// fitsEveryScreen checks that nothing sticks out sideways or is squeezed, and that dark is dark.
 func (b *tab) fitsEveryScreen(name string) {
 	b.t.Helper()
 	for screen, width := range map[string]int64{"desktop": 1200, "phone": 360} {
@@ -96,6 +96,7 @@ func (b *tab) fitsEveryScreen(name string) {
 				emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 			rig.Must(b.t, err)
 			b.expect("document.documentElement.scrollWidth <= innerWidth", "true")
+			b.expect("[...document.querySelectorAll('.card')].every(card => card.offsetWidth > 320)", "true")
 			b.expect(`getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`, strconv.FormatBool(scheme == "dark"))
 			if *screenshots != "" {
 				picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))

@@ -40,7 +40,7 @@ func TestPageShowsAGatewayAndRefreshesOnlyWhenAsked(t *testing.T) {
 
 	b := open(t, fmt.Sprintf("http://anyone:sesame@127.0.0.1:%d/", port))
 	b.shows("#headline", "All is well")
-	b.shows("[data-view=rooms]", script, "1 row pending, waiting for a query", "20\n[22, 22]")
+	b.shows("[data-view=rooms]", script, "1 row pending, waiting for a query", "20\n[21.999, 22.001]")
 	b.shows("[data-view=hourly]", "never refreshed")
 	b.expect(element("[data-view=rooms] .reach")+".getBBox().y < "+element("[data-view=rooms] .dot")+".getBBox().y", "true")
 
@@ -61,7 +61,7 @@ func TestPageShowsAGatewayAndRefreshesOnlyWhenAsked(t *testing.T) {
 	b.expect("document.querySelectorAll('.tiers .full, .tiers .critical').length", "2")
 
 	b.ask("SELECT room, mean, 9007199254740993 AS big FROM rooms")
-	b.shows("#result", script, "20 [28, 28]", "9007199254740993", "not exact")
+	b.shows("#result", script, "20 [27.999, 28.001]", "9007199254740993", "not exact")
 	b.ask("INSERT INTO readings (room) VALUES ('x')")
 	b.shows("#result", "only SELECT and EXPLAIN")
 	if views := a.Status().Views; views["rooms"].Refreshes != 1 || views["hourly"].Refreshes != 0 {
@@ -102,7 +102,7 @@ func TestDemoFillsEveryPartOfThePageOnAFreePort(t *testing.T) {
 	b.shows("[data-view=trend]", "greenhouse", "mean by moment")
 	b.shows("#devices", "sensors/cellar/env")
 	b.shows("#rejects", "sensors/attic/env")
-	b.shows("#work", "not decoded so far")
+	b.shows("#work", "had to be decoded")
 	b.shows("#upstream", "sent in")
 	if *screenshots != "" {
 		b.shows("#charge", "tier critical")

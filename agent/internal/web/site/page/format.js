@@ -1,6 +1,6 @@
 export const count = n => n.toLocaleString('en-US');
 
-export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : /sh$/.test(noun) ? 'es' : 's'}`;
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 
 export const sentence = text => text[0].toUpperCase() + text.slice(1);
 

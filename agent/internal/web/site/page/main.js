@@ -7,7 +7,7 @@ import { openQueryBox, suggestQuery } from './querybox.js';
 import { lookAtViews, showViews } from './views.js';
 
 // The pause grows with the time that an update took, so a slow gateway spends little of its time on the page.
-const leastPause = 2000, mostPause = 30000, pausePerWork = 10;
+const leastPause = 2000, mostPause = 30000, pausePerWork = 5;
 
 const main = document.querySelector('main');
 let timer, updating = false, wanted = false, stopped = false, askedForEarlier = false;

@@ -1,5 +1,5 @@
 import { byId, el, fill, titled } from './dom.js';
-import { ago, bytes, cell, count, joined, plural, sentence } from './format.js';
+import { ago, bytes, cell, count, joined, plural, sentence, span } from './format.js';
 
 const mostAlerts = 50;
 
@@ -58,17 +58,17 @@ export function showUpstream({ status: { upstream, outputs } }) {
   const waiting = Object.entries(outputs).filter(([, output]) => output.pending > 0).map(([name, output]) => `${plural(output.pending, 'message')} in the outbox for ${name}`);
   if (!upstream.url) return fill(byId('upstream'), heading('Upstream'), figure('None'), facts('Rows stay on this gateway. The setting upstream.url sends them on.', waiting));
   fill(byId('upstream'), heading('Upstream'), figure(bytes(pending_bytes), 'of backlog'),
-    budget ? meter(budget.used_bytes, budget.bytes, budget.used_bytes > budget.allowed_bytes ? 'warn' : 'good') : meter(sent_bytes, sent_bytes + pending_bytes, upstream.last_error ? 'bad' : 'good'),
+    budget ? meter(budget.used_bytes, budget.bytes, budget.used_bytes > budget.allowed_bytes ? 'warn' : 'good') : meter(pending_bytes, sent_bytes + pending_bytes, upstream.last_error ? 'bad' : 'good'),
     facts(budget && `${bytes(budget.used_bytes)} used of a budget of ${bytes(budget.bytes)}`, `${bytes(sent_bytes)} sent in ${plural(upstream.uploads, 'file')}`,
       upstream.waiting_for && `Waiting for ${upstream.waiting_for}`, fault(upstream.last_error), waiting));
 }
 
 export function showWork({ work, status: { streams, cache } }, now) {
   const avoided = Math.max(0, work.eager - work.refreshes), blocks = total(streams, 'blocks');
-  fill(byId('work'), heading('Work avoided', `since ${ago(work.since, now).replace('just now', 'a moment ago')}`),
+  fill(byId('work'), heading('Work avoided', `in the last ${span(now - Date.parse(work.since))}`),
     figure(count(avoided), avoided === 1 ? 'refresh' : 'refreshes'), meter(avoided, work.eager, 'good'),
     facts(`${count(work.refreshes)} ran, against ${count(work.eager)} at one for each message and view. Each row is still folded in.`,
-      blocks > 0 && `${count(blocks - total(streams, 'blocks_decoded'))} of ${plural(blocks, 'block')} not decoded so far`,
+      blocks > 0 && `${count(total(streams, 'blocks_decoded'))} of ${plural(blocks, 'block')} had to be decoded so far`,
       cache.hits > 0 && `${plural(cache.hits, 'answer')} came from the cache`));
 }
 

@@ -17,6 +17,8 @@ export function runs(points, keep) {
   return all.filter(run => run.length > 0);
 }
 
+const isLoose = point => point !== undefined && (point.low !== point.value || point.high !== point.value);
+
 // bandPlot draws points {at, value, low, high} from one time to another. A bound that is missing reaches the edge.
 export function bandPlot(label, points, from, to) {
   const known = points.flatMap(p => [p.value, p.low, p.high]).filter(Number.isFinite);
@@ -26,11 +28,13 @@ export function bandPlot(label, points, from, to) {
   const top = p => [x(p), Number.isFinite(p.high) ? y(p.high) : 0];
   const bottom = p => [x(p), Number.isFinite(p.low) ? y(p.low) : 100];
   const drawn = runs(points, p => Number.isFinite(p.value)).map(run => {
-    const last = run.at(-1), end = [x(last), y(last.value)];
+    const last = run.at(-1), end = [x(last), y(last.value)], loose = run.some(isLoose);
     return [
-      path('band', [...run.map(top), ...run.map(bottom).reverse()], true),
+      // Bounds are often tight but far from the stored value, so the way to them is shaded too.
+      loose && path('drift', [...run.map(p => [x(p), Math.min(top(p)[1], y(p.value))]), ...run.map(p => [x(p), Math.max(bottom(p)[1], y(p.value))]).reverse()], true),
+      runs(run.map((p, i) => (isLoose(p) || isLoose(run[i + 1]) ? p : null)), Boolean).map(part => path('band', [...part.map(top), ...part.map(bottom).reverse()], true)),
       path('line', run.map(p => [x(p), y(p.value)])),
-      (last === points.at(-1) || run.length === 1) && [path('reach', [top(last), bottom(last)]), path('dot', [end, end])],
+      (last === points.at(-1) || run.length === 1) && [isLoose(last) && path('reach', [top(last), bottom(last)]), path('dot', [end, end])],
     ];
   });
   return plot('svg.good', label, drawn);
