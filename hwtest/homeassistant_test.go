@@ -122,6 +122,10 @@ CREATE ALERT hot ON readings PER room WHEN temp > 30 PUBLISH TO 'alerts/hot';`
 	h = newHome(t, broker.Start())
 	h.await(kept...)
 
+	rig.Must(t, os.WriteFile(agent.Schema, []byte(base+more+"CREATE ALERT cold ON readings WHEN temp < 0 PUBLISH TO 'alerts/cold';"), 0o600))
+	agent.Command("reload").Output()
+	h.await(append(slices.DeleteFunc(slices.Clone(kept), func(e string) bool { return strings.HasPrefix(e, "draw") }), "cold=OFF problem []")...)
+
 	rig.Must(t, os.WriteFile(agent.Schema, []byte(base+more[:strings.Index(more, "CREATE ALERT")]), 0o600))
 	agent.Command("reload", "--drop").Output()
 	h.await(slices.DeleteFunc(kept, func(e string) bool { return strings.HasPrefix(e, "hot=") })...)
