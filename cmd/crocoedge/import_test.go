@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -193,4 +194,16 @@ func TestImportFiresNoAlerts(t *testing.T) {
 		}
 		stop()
 	}
+}
+
+func TestImportWarnsOfAStoreThatIsFull(t *testing.T) {
+	store, text := newStore(t, importSchema), bytes.NewBufferString("room,ts,temp\n")
+	noise := rand.NewChaCha8([32]byte{})
+	for i := range 2000 {
+		room := make([]byte, 600)
+		_, _ = noise.Read(room)
+		fmt.Fprintf(text, "%x,%d,1\n", room, 1772362800+i)
+	}
+	contains(t, importText(t, 0, store, text.String(), "--set", "store.max_size=1MiB"), "2000 stored", "reached store.max_size")
+	contains(t, importText(t, 0, store, text.String()+"a,1772362800,1\n"), "1 stored, 2000 in the stream already")
 }

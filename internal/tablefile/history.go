@@ -74,7 +74,7 @@ func (h *History) Survey() error {
 	}
 	if err = s.readFlow(h.Open()); err == nil && !slices.Contains(h.Found, true) {
 		if err = firstFault; err == nil {
-			err = faultAt(1, "the file has no rows with any of the columns %s", strings.Join(s.table.Columns.Names(), ", "))
+			err = faultAt(1, "the file has no rows with any of the columns %s", strings.Join(s.table.Columns[:s.table.Columns.Shown()].Names(), ", "))
 		}
 	}
 	h.Unused = s.flow.unused
@@ -176,7 +176,7 @@ func (h *History) read(s *sheet, column int, unit *cell) (row.Value, error) {
 var asFlags = strings.NewReplacer(
 	"set decimal = '.' or decimal = ','", "give --decimal . or --decimal ,", "set day_first = true or false, or a date_format", "give --day-first, --day-first=false, or a --date-format",
 	"set date_format, day_first or timezone", "give --date-format", "set delimiter", "give --delimiter", "set decimal", "give --decimal",
-	"set encoding = 'windows-1252'", "give --encoding windows-1252", "the option decimal", "--decimal", "the option date_format", "--date-format")
+	"set encoding = 'utf-16'", "save it as UTF-8", "set encoding = 'windows-1252'", "give --encoding windows-1252", "the option decimal", "--decimal", "the option date_format", "--date-format")
 
 func (h *History) placed(err error) error {
 	if f, ok := errors.AsType[*fault](err); ok {

@@ -62,6 +62,7 @@ type Outcome struct {
 type Importer struct {
 	Options
 	mapping *mapping
+	crowded bool
 	send    func(context.Context, core.Backfill) (core.Backfilled, error)
 }
 
@@ -205,6 +206,10 @@ func (im *Importer) store(ctx context.Context, c *checked) error {
 		out, err := im.send(context.WithoutCancel(ctx), lot)
 		if err != nil {
 			return fmt.Errorf("%w; some of the next %d rows may be in", err, seen-lot.From)
+		}
+		if out.Crowded && !im.crowded {
+			im.crowded = true
+			im.Warn("the store has reached store.max_size: raise that, or the agent will make room as store.when_full says when it starts")
 		}
 		c.Stored, c.Filtered, c.Known, c.Repeats = c.Stored+out.Stored, c.Filtered+out.Filtered, c.Known+out.Known, c.Repeats+out.Repeats
 		c.Done, c.Earlier = seen, seen-c.Stored-c.Filtered-c.Known-c.Repeats

@@ -43,6 +43,8 @@ type Backfilled struct {
 	Head uint64
 	// Filtered rows fail the stream's WHERE, Known ones were there, and Repeats are dropped by unique.
 	Stored, Filtered, Known, Repeats int64
+	// Crowded means that the next agent will have to make room.
+	Crowded bool
 }
 
 // Backfill adds rows to a stream as history: views take them, but alerts and constraints do not.
@@ -86,7 +88,19 @@ func (c *Core) backfill(j *job, b Backfill, out *Backfilled) error {
 			return nil
 		})
 	}
-	return errors.Join(err, c.commitStatement())
+	if err = errors.Join(err, c.commitStatement()); err == nil && !c.watchful() {
+		c.compactOnVisit(j)
+		out.Crowded = c.overBudget()
+	}
+	return err
+}
+
+// compactOnVisit keeps the log short while no agent does. It drops nothing, since the agent may have another budget.
+func (c *Core) compactOnVisit(j *job) {
+	if len(c.clock.provisional.spans) == 0 { // Parquet files are never corrected for a wrong clock.
+		c.planCompaction()
+		j.wait(func() bool { return !c.storage.writing || j.err() != nil })
+	}
 }
 
 // verdict is what becomes of an imported row, short of unique.
@@ -115,8 +129,12 @@ func (c *Core) siftBackfill(j *job, s *source, rows *row.Batch, before uint64) (
 		held[digest(rows, i)] = false
 	}
 	times := rows.Cols[s.def.TimeColumn].Ints
-	err := c.readBetween(j, s, slices.Min(times), slices.Max(times), before, func(b *row.Batch) error {
-		for i := range b.Len() {
+	first, last := slices.Min(times), slices.Max(times)
+	err := c.readBetween(j, s, first, last, before, func(b *row.Batch) error {
+		for i, at := range b.Cols[s.def.TimeColumn].Ints {
+			if at < first || at > last {
+				continue
+			}
 			d := digest(b, i)
 			if _, wanted := held[d]; wanted {
 				held[d] = true
