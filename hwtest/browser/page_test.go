@@ -97,7 +97,7 @@ func TestDemoFillsEveryPartOfThePageOnAFreePort(t *testing.T) {
 	url := serving.FindStringSubmatch(demo.Log())[1]
 
 	b := open(t, url)
-	b.shows("#alerts", "room: greenhouse")
+	b.shows("#alerts", "overheat")
 	b.shows("[data-view=rooms]", "kitchen", "cellar", "[")
 	b.shows("[data-view=trend]", "greenhouse", "mean by moment")
 	b.shows("#devices", "sensors/cellar/env")
