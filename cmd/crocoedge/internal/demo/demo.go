@@ -73,7 +73,7 @@ func (d *demo) prepare(dir string) error {
 	o.DataDir = cmp.Or(o.DataDir, filepath.Join(dir, "data"))
 	o.SQLFiles = append(o.SQLFiles, filepath.Join(dir, "schema.sql"))
 	o.Set = append([]string{
-		"gateway=demo", "power.source=file:" + d.battery, "power.poll=1s",
+		"gateway=demo", "power.source=file:" + d.battery, "power.poll=1s", "power.busy_above=100",
 		"upstream.url=" + filepath.Join(dir, "upstream"), "upstream.interval=5s", "http.listen=8080",
 	}, o.Set...)
 	if err := errors.Join(os.WriteFile(filepath.Join(dir, "schema.sql"), schema, 0o644), d.charge(0)); err != nil {

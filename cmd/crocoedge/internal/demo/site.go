@@ -47,7 +47,7 @@ func (s *site) measure(now time.Time, elapsed time.Duration) ([]message, error) 
 	reading := func(room string, temp float64) message {
 		return message{"sensors/" + room + "/env", fmt.Appendf(nil, `{"ts":%d,"temp":%g}`, now.UnixMilli(), temp)}
 	}
-	messages := []message{reading("kitchen", wave(21, 0.6, 31)), reading("greenhouse", wave(27, 5, 19))}
+	messages := []message{reading("kitchen", wave(21, 0.6, 31)), reading("greenhouse", wave(27, 5, 26))}
 	if elapsed >= time.Duration(s.faults)*faultEvery {
 		messages = append(messages, message{"sensors/attic/env", []byte(brokenPayloads[s.faults%len(brokenPayloads)])})
 		s.faults++
