@@ -152,7 +152,7 @@ func (d *debian) remove(t *testing.T) string {
 }
 
 func (d *debian) besideMosquitto(t *testing.T) string {
-	d.ask(t, `mv /files/mosquitto /usr/sbin; mosquitto_passwd -cb /etc/mosquitto/users gw hunter2; chown mosquitto /etc/mosquitto/users
+	d.ask(t, `mv /files/mosquitto /usr/sbin; mosquitto_passwd -c -b /etc/mosquitto/users gw hunter2; chown mosquitto /etc/mosquitto/users
 		printf 'listener 1883 127.0.0.1\nallow_anonymous false\npassword_file /etc/mosquitto/users\n' >/etc/mosquitto/conf.d/users.conf
 		systemctl start mosquitto`)
 	contains(t, "dpkg", d.ask(t, `dpkg -i /packages/1.0.1/*.deb 2>&1`), "this machine has a broker")
