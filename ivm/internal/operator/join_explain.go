@@ -64,7 +64,8 @@ func (j *join) explainGrowth() string {
 				"and set lateness on the streams, or add a rolling WHERE"
 		default:
 			return "a join keeps every row of a stream, as the table or aggregate that it is joined to may change; " +
-				"add a rolling WHERE, or aggregate the stream before the join"
+				"add a rolling WHERE, let each aggregate read only one side of the join, " +
+				"or aggregate the stream before the join by keys that are not times"
 		}
 	}
 	return ""
