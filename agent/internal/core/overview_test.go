@@ -3,6 +3,7 @@ package core_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,9 +51,15 @@ func TestBatteryTrailIsBounded(t *testing.T) {
 	}
 }
 
-func TestNotRecordingNamesTheBroker(t *testing.T) {
+func TestNotRecordingNamesItsCause(t *testing.T) {
 	g := newGateway(t, readings)
 	want(t, "subscribed", g.Core.NotRecording(), "")
 	g.Core.SetSubscribed(false, errors.New("refused"))
 	want(t, "away", g.Core.NotRecording(), "the broker is away: refused")
+	g.Core.SetSubscribed(true, nil)
+	g.kill()
+	g.Core.Receive(&mqtt.Message{Topic: "s/a", Payload: []byte(`{"temp":2}`)})
+	if err := g.Core.Commit(); err == nil || !strings.HasPrefix(g.Core.NotRecording(), "commits fail: ") {
+		t.Errorf("after a commit that gave %v: %q", err, g.Core.NotRecording())
+	}
 }
