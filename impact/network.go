@@ -22,6 +22,8 @@ type network struct {
 	outlined     plan.Node
 	groups       []*flow.Groups
 	chain, timed bool
+	// beyondGroups means that the rows follow from more than the stored groups of the ledgers.
+	beyondGroups bool
 
 	phase   arrive.Phase
 	context flow.Context
@@ -79,6 +81,7 @@ func (b *viewBuilder) own(node plan.Node, wantsRows bool) flow.Node {
 			return b.ledger(n)
 		}
 	case *plan.Retain:
+		b.beyondGroups = true
 		return flow.Above(b.node(n.Input, wantsRows), retainStep(b.view, n))
 	case *plan.Clock:
 		b.clocks = append(b.clocks, func() int64 { return b.now + 1 })
@@ -95,6 +98,7 @@ func (b *viewBuilder) own(node plan.Node, wantsRows bool) flow.Node {
 }
 
 func (b *viewBuilder) bag(n plan.Node, wantsRows bool) flow.Node {
+	b.beyondGroups = true
 	copies := wantsRows && isTables(n)
 	bag := arrive.NewBag(&b.phase, b.outline.Needs[n], copies)
 	if bag.Changed = b.touchedElsewhere; copies {

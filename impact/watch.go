@@ -86,7 +86,7 @@ func (w *watch) doubt(groups *flow.Groups, slot int32) {
 }
 
 func (w *watch) reset() {
-	w.stored, w.leeway = w.stored[:0], leeway{}
+	w.stored, w.leeway.sought = w.stored[:0], false
 	for _, f := range w.doubtful {
 		(*w.listed[f.Groups])[f.Slot] = false
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/crocoedge/crocoedge/ivm"
 )
 
+// refreshesAfterRead is for how many refreshes a view goes on keeping bounds that a read has asked for.
+const refreshesAfterRead = 4
+
 // markViewColumns marks the columns of a source that its views read on arrival.
 func (c *Core) markViewColumns(s *source, needs []bool) {
 	mark := func(more []bool) {
@@ -110,12 +113,20 @@ func (c *Core) resetBounds(v *view) {
 		v.family.renew(v)
 	}
 	v.pending.Reset()
-	if v.tracked = false; v.pendingRows() == 0 {
+	if v.tracked = false; v.pendingRows() == 0 && c.keepsBounds(v) {
 		if v.copies != v.tablesNow() {
 			_ = c.copyTables(nil, v, v.cut) // It reads no log, so it cannot fail.
 		}
 		v.startTracking()
 	}
+}
+
+// keepsBounds reports whether a view bounds its rows as they come. If not, a stale read bounds those in the log.
+// A plain view with no interval does, since that costs it little and its rows may wait without end.
+func (c *Core) keepsBounds(v *view) bool {
+	r := v.def.Refresh
+	return v.boundsReadFor > 0 || c.alerts.Relation(v.def.Name) != nil || r != nil && mentions(r, catalog.RefreshChange) ||
+		v.pending.Chain() && longestWait(r) == Never
 }
 
 // startTracking adds what is pending besides the log. From then on, arrivals are added as they come.
@@ -130,6 +141,7 @@ func (v *view) startTracking() {
 
 // track brings a locked view's bounds up to date with rows that came while it was not watching.
 func (c *Core) track(j *job, v *view) error {
+	v.boundsReadFor = refreshesAfterRead
 	if v.pending.Opaque() && c.behind(v) {
 		v.pending.AddUnknown()
 		v.tracked = true

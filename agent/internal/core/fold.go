@@ -186,7 +186,7 @@ func (c *Core) takeSharedReader(s *source, needs []bool) *sharedReader {
 			return r
 		}
 	}
-	return &sharedReader{reader: c.newReader(s, s.current(), needs)}
+	return &sharedReader{reader: c.viewReader(s, needs)}
 }
 
 func (s *source) keepSharedReader(r *sharedReader) {

@@ -89,6 +89,7 @@ func (c *Core) receiveRows(s *source, m payload.Message, arrival alert.Arrival) 
 	}
 	m.Regular = g.summarizer.Regular()
 	c.record(s, m, int64(g.rows.Len()-before), 0)
+	c.noteArriving(s, g.rows.Len()-before)
 	c.gathered(s, arrival)
 	return nil
 }
@@ -106,6 +107,7 @@ func (c *Core) receiveWhole(s *source, m payload.Message, arrival alert.Arrival)
 	} else {
 		m.Regular = g.decoder.Regular()
 		c.record(s, m, int64(rows.Len()), audited)
+		c.noteArriving(s, rows.Len())
 	}
 	g.take(rows)
 	c.gathered(s, arrival)
@@ -245,6 +247,7 @@ func (c *Core) flush(s *source) {
 	if len(g.arrivals) == 0 {
 		return
 	}
+	c.keepRecent(s, g.rows)
 	c.alertOnRows(s, g.rows, g.arrivals)
 	c.checkRows(s, g.rows)
 	c.showRows(s, g.rows, g.arrivals[0].Mono)

@@ -34,3 +34,24 @@ func TestSlowDriftNeverPassesATolerance(t *testing.T) {
 		}
 	}
 }
+
+func TestAStatisticBesideAToleranceDoesNotMakeItDue(t *testing.T) {
+	g := newGateway(t, readings+`CREATE MATERIALIZED VIEW v AS SELECT room, avg(temp) AS mean, stddev(temp) AS spread
+		FROM readings GROUP BY room REFRESH WHEN CHANGE(mean) > 10 PERCENT;`, "upstream.url=")
+	for step := range 50 {
+		g.measure("a", 20+step%2)
+	}
+	want(t, "refreshes", g.status().Views["v"].Refreshes, 1)
+}
+
+// A variance that overflows takes its row away, whichever side of a refresh the huge number is on.
+func TestAStatisticThatMayFailIsAChange(t *testing.T) {
+	for _, temps := range [][2]float64{{1, 1e300}, {1e300, 1}} {
+		g := newGateway(t, readings+`CREATE MATERIALIZED VIEW v AS SELECT room, count(*) AS n, stddev(temp) AS spread
+			FROM readings GROUP BY room REFRESH WHEN CHANGE(n) > 100;`, "upstream.url=")
+		g.measure("a", temps[0])
+		want(t, "rows at first", g.query("SELECT * FROM v", core.Stale).Rows.Len(), 1)
+		g.measure("a", temps[1])
+		want(t, "rows after the overflow", g.query("SELECT * FROM v", core.Stale).Rows.Len(), 0)
+	}
+}

@@ -31,6 +31,8 @@ type reader struct {
 	filter *base.Filter
 	// lenient makes it hand on a table's changes even after a hole.
 	lenient bool
+	// takesRecent lets it have rows as they were decoded on arrival, without their positions.
+	takesRecent bool
 
 	decodings map[*version]*decoding
 	// positions holds the log position of each row of a batch that came from the log.
@@ -47,6 +49,13 @@ type decoding struct {
 
 func (c *Core) newReader(s *source, shape *version, needs []bool) *reader {
 	return &reader{core: c, source: s, shape: shape, needs: needs, decodings: map[*version]*decoding{}}
+}
+
+// viewReader reads for a refresh.
+func (c *Core) viewReader(s *source, needs []bool) *reader {
+	r := c.newReader(s, s.current(), needs)
+	r.takesRecent = true
+	return r
 }
 
 // wholeReader reads every column of a version's own rows, for a Parquet file.
@@ -84,7 +93,7 @@ func (r *reader) read(j *job, from, to uint64, take func(*row.Batch) error) (err
 		}
 	}
 	return r.source.eachSpan(max(from, compacted, c.store.Tail()), to, func(v *version, from, to uint64) error {
-		return r.readLog(j, v, from, to, take)
+		return r.readNewest(j, v, from, to, take)
 	})
 }
 

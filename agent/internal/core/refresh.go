@@ -140,12 +140,12 @@ func (c *Core) finishRefresh(v *view, target contents, err error) {
 		return
 	}
 	v.contents, v.changed, v.changesAt = target, true, target.state.NextChange()
-	v.refreshes++
+	v.refreshes, v.boundsReadFor = v.refreshes+1, max(0, v.boundsReadFor-1)
 	c.served(v)
 	c.announce(v, target.cutAt)
 	c.resetBounds(v)
 	c.countRefresh(v)
-	if v.waitingSince, v.pullingSince = Never, Never; !v.tracked || v.heldRows() > 0 {
+	if v.waitingSince, v.pullingSince = Never, Never; v.pendingRows() != 0 || v.heldRows() > 0 {
 		v.waitingSince = c.monoOf(target.cutAt)
 	}
 	c.expire(v)

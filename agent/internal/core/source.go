@@ -44,8 +44,9 @@ type source struct {
 	sharedReaders []*sharedReader
 	common        ivm.Common
 
-	gate gate
-	held heldBlocks
+	gate   gate
+	held   heldBlocks
+	recent recentRows
 
 	constraints constraints
 	arrivals    arrivals

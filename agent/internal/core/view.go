@@ -23,6 +23,8 @@ type view struct {
 	pending *impact.Pending
 	tracked bool
 	copies  tableCopies
+	// boundsReadFor counts down the refreshes since its bounds were last asked for.
+	boundsReadFor int
 	// withdrawals counts the times that something the bounds rested on was taken back.
 	withdrawals int
 	// pullingSince is when the view, being due, began to wait for held blocks, or Never.
@@ -97,7 +99,7 @@ func (c *Core) addView(def *catalog.View) (*view, error) {
 	v := &view{def: def, key: keyOf(viewPrefix, def.Name), contents: empty, pullingSince: Never}
 	for _, input := range empty.state.Inputs() {
 		s := findSource(c.sources, input.Relation)
-		v.inputs = append(v.inputs, c.newReader(s, s.current(), input.Needs))
+		v.inputs = append(v.inputs, c.viewReader(s, input.Needs))
 		s.views = append(s.views, v)
 	}
 	c.loadNumbers(v.key, &v.refreshes)
@@ -131,7 +133,7 @@ func (c *Core) adopt(v *view, other contents) {
 	v.waitingSince, v.changesAt = Never, other.state.NextChange()
 	c.takeStock(v)
 	v.recount()
-	if c.resetBounds(v); v.tracked {
+	if c.resetBounds(v); v.pendingRows() == 0 {
 		v.cut = c.store.Head()
 		if v.heldRows() > 0 {
 			v.waitingSince = c.now.Mono

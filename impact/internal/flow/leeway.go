@@ -2,6 +2,7 @@ package flow
 
 import (
 	"math"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -35,14 +36,56 @@ func (g *Groups) supposed(visit Visit) {
 	}
 }
 
-// Within reports whether a slot's group is stored, stays, and keeps within a leeway.
-func (g *Groups) Within(at int32, share float64) bool {
-	within := true
+// Anchors are the rows of an aggregate's groups at some time, by id.
+type Anchors map[int32][]row.Value
+
+// Anchor copies the stored rows. It leaves out those that have failed.
+func (g *Groups) Anchor() Anchors {
+	anchors := Anchors{}
+	for _, id := range g.Stored.Sorted() {
+		if values, err := g.Stored.Row(id, nil); err == nil {
+			anchors[id] = values
+		}
+	}
+	return anchors
+}
+
+// Stays reports whether the stored groups are those of the anchors, each within a share of its own.
+func (g *Groups) Stays(anchors Anchors, share float64) bool {
+	if g.Stored.Len() != len(anchors) {
+		return false
+	}
+	keys := len(g.Node.Keys)
+	for _, id := range g.Stored.Sorted() {
+		anchor, err := anchors[id], error(nil)
+		if anchor == nil {
+			return false
+		}
+		if g.values, err = g.Stored.Row(id, g.values); err != nil || !slices.Equal(g.values[:keys], anchor[:keys]) {
+			return false
+		}
+		for c := keys; c < len(anchor); c++ {
+			if g.values[c] != anchor[c] && !covers(anchor[c], share, ranges.Point(g.values[c])) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func covers(anchor row.Value, share float64, r ranges.Range) bool {
+	allowed := around(anchor, share)
+	return !allowed.Exact && r.Finite() && allowed.Covers(r)
+}
+
+// Within reports whether a slot's group is stored, stays, and keeps within a share of its anchor, as its stored row does.
+func (g *Groups) Within(at int32, anchors Anchors, share float64) bool {
+	place, _, _ := g.Ledger.GroupAt(at)
+	anchor, within := anchors[place.ID], true
 	g.slot(at, func(it *Item) {
-		within = it.Stored && !it.MayComeOrGo()
+		within = anchor != nil && it.Stored && !it.MayComeOrGo()
 		for c := len(g.Node.Keys); within && c < len(it.Old); c++ {
-			allowed := around(it.Old[c], share)
-			within = !it.Moves(c) || !allowed.Exact && it.Range(c).Finite() && allowed.Covers(it.Range(c))
+			within = !it.Moves(c) || covers(anchor[c], share, it.Range(c))
 		}
 	})
 	return within

@@ -33,8 +33,10 @@ type Ledger struct {
 	sure   []sureCall
 	steady int
 
-	slots  []slot
-	slotOf map[string]int32
+	slots []slot
+	// slotAfter has one more than the slot of each stored group with a low id, or 0. slotOf has the other groups'.
+	slotAfter []int32
+	slotOf    map[string]int32
 	// newGroups counts the slots of groups that are not stored. It never passes newGroupsMax.
 	newGroups, newGroupsMax int
 	regions                 []region
@@ -103,11 +105,15 @@ func (l *Ledger) addRule(r rule, call *plan.Call, exact bool) {
 // Reset forgets everything that was added.
 func (l *Ledger) Reset() {
 	if l.slotOf == nil || len(l.slots) > keptSlots {
-		l.slotOf = map[string]int32{}
+		l.slotOf, l.slotAfter = map[string]int32{}, nil
 	} else {
 		// Deleting costs what was touched, where clear would cost the most that ever was.
 		for _, s := range l.slots {
-			delete(l.slotOf, s.key)
+			if !s.region && listed(s.id) {
+				l.slotAfter[s.id] = 0
+			} else {
+				delete(l.slotOf, s.key)
+			}
 		}
 	}
 	l.resize(0)
@@ -128,14 +134,35 @@ func (l *Ledger) newSlot(s slot) int32 {
 	return int32(at)
 }
 
+// listed reports whether a group's slot is in slotAfter.
+func listed(id int32) bool { return id >= 0 && id < keptSlots }
+
+// lookUp places the group with l.key.
+func (l *Ledger) lookUp() Group {
+	if len(l.slotOf) > 0 {
+		if at, ok := l.slotOf[string(l.key)]; ok {
+			return Group{l.slots[at].id, at}
+		}
+	}
+	id, ok := l.stored.Find(l.key)
+	switch {
+	case !ok:
+		return Group{None, None}
+	case int(id) < len(l.slotAfter):
+		return Group{id, l.slotAfter[id] - 1}
+	}
+	return Group{id, None}
+}
+
 // find returns the slot of the group with l.key, or None if there is no room for it.
 func (l *Ledger) find() int32 {
-	if at, ok := l.slotOf[string(l.key)]; ok {
-		return at
+	g := l.lookUp()
+	if g.Slot != None {
+		return g.Slot
 	}
-	s := slot{id: None}
-	if id, ok := l.stored.Find(l.key); ok {
-		s = slot{key: l.stored.Key(id), id: id}
+	s := slot{id: g.ID}
+	if g.ID != None {
+		s.key = l.stored.Key(g.ID)
 	} else if l.newGroups < l.newGroupsMax {
 		s.key = string(l.key)
 		l.newGroups++
@@ -143,7 +170,12 @@ func (l *Ledger) find() int32 {
 		return None
 	}
 	at := l.newSlot(s)
-	l.slotOf[s.key] = at
+	if listed(g.ID) {
+		l.slotAfter = resized(l.slotAfter, max(len(l.slotAfter), int(g.ID)+1))
+		l.slotAfter[g.ID] = at + 1
+	} else {
+		l.slotOf[s.key] = at
+	}
 	return at
 }
 

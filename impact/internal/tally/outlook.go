@@ -22,14 +22,8 @@ func (l *Ledger) GroupAt(at int32) (g Group, key string, ok bool) {
 
 // Group looks a key up.
 func (l *Ledger) Group(key string) Group {
-	if at, ok := l.slotOf[key]; ok {
-		return Group{l.slots[at].id, at}
-	}
 	l.key = append(l.key[:0], key...)
-	if id, ok := l.stored.Find(l.key); ok {
-		return Group{id, None}
-	}
-	return Group{None, None}
+	return l.lookUp()
 }
 
 // HasRegions reports whether groups without a slot may change.

@@ -60,6 +60,9 @@ func newRule(call plan.Call, retracts bool, unrounded int) rule {
 		return newExtreme(direction{-1}, retracts)
 	case "max":
 		return newExtreme(direction{1}, retracts)
+	case "var_pop", "var_samp", "stddev_pop", "stddev_samp", "covar_pop", "covar_samp", "corr",
+		"regr_count", "regr_avgx", "regr_avgy", "regr_sxx", "regr_sxy", "regr_syy", "regr_slope":
+		return new(statistic)
 	case "arg_min", "arg_max", "arg_min_null", "arg_max_null", "first", "any_value",
 		"quantile_cont", "quantile_disc", "mode", "approx_count_distinct":
 		return unbounded{mayFail: false}

@@ -46,12 +46,16 @@ func (m *moments) lend(call plan.Call) borrowed {
 		if m.Count(g) < s.rows {
 			return row.Value{}, nil
 		}
-		if m.lastGroup != g {
-			m.Read(g, &m.last.Snapshot)
-			m.lastGroup, m.last.n, m.last.solved = g, m.Count(g), false
-		}
-		return s.of(&m.last, &call)
+		return s.of(m.sampleOf(g), &call)
 	}
+}
+
+func (m *moments) sampleOf(g int32) *sample {
+	if m.lastGroup != g {
+		m.Read(g, &m.last.Snapshot)
+		m.lastGroup, m.last.n, m.last.solved = g, m.Count(g), false
+	}
+	return &m.last
 }
 
 func (m *moments) Add(groups []int32, args []row.Vector, weights []int64) {

@@ -74,6 +74,8 @@ type Partial struct {
 	// For sum and avg, Count is the number of values and Sum the float nearest to their sum.
 	Count int64
 	Sum   float64
+	// Moderate says of a statistic that numbers up to ModerateMax cannot make it overflow.
+	Moderate bool
 	// Order is set for a min or max that holds every value. Group is the one to ask it for.
 	Order aggfunc.Ordered
 	Group int32
@@ -98,6 +100,7 @@ func (a *Aggregate) Partial(group int32, call int) Partial {
 		p.Count, p.Sum = totaller.Total(group)
 	} else {
 		p.Order, _ = state.(aggfunc.Ordered)
+		p.Moderate = aggfunc.Moderate(a.Calls, call, group)
 	}
 	return p
 }
