@@ -18,8 +18,8 @@ func (s *Set) Firing(yield func(*Alert, []row.Value) bool) {
 }
 
 func (s *Set) firing(wanted func(*Alert) bool, yield func(*Alert, []row.Value) bool) {
-	for _, r := range s.relations {
-		for _, w := range r.watches {
+	for _, name := range slices.Sorted(maps.Keys(s.relations)) {
+		for _, w := range s.relations[name].watches {
 			if !wanted(&w.Alert) {
 				continue
 			}

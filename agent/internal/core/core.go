@@ -155,7 +155,7 @@ func (c *Core) open(env Env, now clock.Time) error {
 		c.openOutputs, c.openSupply, c.orAfresh(c.openPower, "the power tier", tierKey),
 		c.openHooks, c.openEnergy,
 		c.openFleet, c.openSources, c.openBuiltins, c.openLeaving, c.openDamage, c.openHealth, c.openTables,
-		c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
+		c.resolveForgotten, c.orAfresh(c.openAlerts, "alerts", shapePrefix, alertKeyPrefix, tallyPrefix),
 		c.openViews, c.openHistories, c.openUpstream,
 		c.orAfresh(c.openConstraints, "constraints", constraintPrefix),
 		c.orAfresh(c.openForecasts, "forecasts", forecastPrefix), c.openPaces,

@@ -189,7 +189,7 @@ func TestSleepNeitherSpinsNorLeavesAnAlert(t *testing.T) {
 		s, pager := wire(g), g.Core.Output("pager")
 		s.failing = failing
 		g.measure("a", 60)
-		g.wait(2 * time.Hour)
+		g.wait(4 * time.Minute)
 		want(t, "with an alert undelivered", s.take(), "")
 		pager.Delivered(pager.Waiting(0, 1)[0].Seq)
 		g.settle()
@@ -267,4 +267,23 @@ func TestHarvestIsLearnedByUptime(t *testing.T) {
 	b.percent = 50
 	solar(b, 2*aDay, 28)
 	want(t, "states", strings.Join(solar(b, aDay, 28), " "), "surplus neutral surplus")
+}
+
+func TestAnOutputThatIsDownIsTriedAtEachWaking(t *testing.T) {
+	g := newGateway(t, pagedSchema, append(pagerLink, "hooks.sleep=x")...)
+	s, pager := wire(g), g.Core.Output("pager")
+	s.held = "sleep"
+	g.measure("a", 60)
+	for range 3 {
+		want(t, "a try", pager.MayDeliver(), true)
+		pager.Failed()
+		g.wait(59 * time.Second)
+		want(t, "at first", g.status().Power.SleepWaitingFor, "messages to be delivered")
+		g.wait(2 * time.Second)
+		want(t, "asleep", strings.HasPrefix(s.take(), "sleep"), true)
+		g.wait(15 * time.Minute)
+		s.finish()
+	}
+	g.crash()
+	want(t, "alerts that wait", g.Core.Output("pager").Pending(), 1)
 }

@@ -163,7 +163,7 @@ func (c *Core) choosePaces(v *view, p *pacing, spare bool) {
 func (c *Core) goalOf(v *view, p *pacing, batch float64) float64 {
 	switch goal := v.def.Latency; {
 	case goal.Percent > 0:
-		return max(batch*goal.Percent/100, 4*planner.RunWork) // No one waits for a few dozen rows.
+		return max(batch*goal.Percent/100, planner.RunWork+60*planner.ReadWork) // No one waits for a few dozen rows.
 	case goal.Time > 0:
 		return float64(goal.Time) / c.nanosPerWork(v) / p.correction
 	}

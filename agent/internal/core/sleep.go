@@ -14,6 +14,8 @@ const (
 	sleepQuiet = 250 * time.Millisecond
 	// After so many listening windows, steady traffic, near deadlines and a broker that is away no longer keep the board awake.
 	mostListens = 10
+	// An output that is down has so many to come back in, and any other mostListens.
+	listensWhileDown = 2
 )
 
 // sleep is the gateway's way from one waking to the next run of the sleep hook.
@@ -29,10 +31,12 @@ type sleep struct {
 	failures             int
 	retryAt              time.Duration
 	waitingFor           string
+	// undeliveredSince is when, in this waking, each output began to have messages waiting.
+	undeliveredSince map[string]time.Duration
 }
 
 func (c *Core) openSleep() {
-	c.hooks.sleep = sleep{wokeAt: c.now.Mono, suspended: c.now.Asleep, listenUntil: Never}
+	c.hooks.sleep = sleep{wokeAt: c.now.Mono, suspended: c.now.Asleep, listenUntil: Never, undeliveredSince: map[string]time.Duration{}}
 }
 
 // noticeResume starts a listening window after a suspend, which may come after the hook has returned.
@@ -44,6 +48,9 @@ func (c *Core) noticeResume() {
 
 func (c *Core) woke(slept time.Duration) {
 	c.openSleep()
+	for _, o := range c.outputs.all {
+		o.demand.retryAt = min(o.demand.retryAt, c.now.Mono)
+	}
 	c.supply.heardAt = min(c.supply.heardAt+slept, c.now.Mono)
 	// Publishing it also shows at once whether the broker has dropped the connection meanwhile.
 	c.recordHealth("wake")
@@ -83,6 +90,7 @@ func (c *Core) planSleep() {
 // keepsAwake says what a sleep of that length waits for, or is empty. It sets in motion what it can.
 func (c *Core) keepsAwake(length time.Duration) string {
 	s, settings := &c.hooks.sleep, &c.env.Config.Hooks.Sleep
+	deliverUntil := c.deliverUntil()
 	switch {
 	case c.power.tier < settings.From:
 		return "the tier " + settings.From.String()
@@ -92,7 +100,7 @@ func (c *Core) keepsAwake(length time.Duration) string {
 		return "another try, as the hook failed or the board stayed awake"
 	case len(c.jobs) > 0 || c.hooks.running > 0 || c.hooks.modem.state == modemOn:
 		return "work in progress"
-	case c.undelivered():
+	case !c.reached(deliverUntil):
 		return "messages to be delivered"
 	}
 	overdue := c.now.Mono >= s.wokeAt+mostListens*settings.Listen
@@ -142,4 +150,24 @@ func (c *Core) checkpointNow(done func()) {
 		c.noteUnlessStopping(&c.storage.checkpoints, "checkpoint", "the views", err)
 		done()
 	})
+}
+
+// deliverUntil returns until when messages that wait keep the board awake. After that they wait on disk for the next waking.
+func (c *Core) deliverUntil() (until time.Duration) {
+	until, waiting := c.now.Mono, c.hooks.sleep.undeliveredSince
+	for _, o := range c.outputs.all {
+		if o.orphaned() || o.Pending() == 0 {
+			delete(waiting, o.key)
+			continue
+		}
+		if _, known := waiting[o.key]; !known {
+			waiting[o.key] = c.now.Mono
+		}
+		listens := time.Duration(mostListens)
+		if o.demand.down || o.trouble() != "" {
+			listens = listensWhileDown
+		}
+		until = max(until, waiting[o.key]+listens*c.env.Config.Hooks.Sleep.Listen)
+	}
+	return until
 }

@@ -5,7 +5,7 @@ const (
 	// ReadWork is what it takes to read and decode a row.
 	ReadWork = 20
 	// RunWork is what any run takes, however few its rows.
-	RunWork = 400
+	RunWork = 2000
 	// BytesPerWork of saved state are copied for one unit.
 	BytesPerWork = 4
 )

@@ -73,7 +73,7 @@ func TestWorkThatWouldBeUndoneWaits(t *testing.T) {
 			t.Errorf("%s: with no goal, %+v", name, idle)
 		}
 		plan, uniform := m.Choose(batch/10, math.Inf(1)), m.Uniform(16)
-		if plan.Final > batch/10 || plan.Of(c.waits) != 1 || plan.Total > 1.06*batch || uniform.Total < c.wasted*batch {
+		if plan.Final > batch/10 || plan.Of(c.waits) != 1 || plan.Total > 1.03*batch+15*RunWork || uniform.Total < c.wasted*batch {
 			t.Errorf("%s: one batch is %.0f, the plan %+v, and a uniform pace %+v", name, batch, plan, uniform.Cost)
 		}
 	}
