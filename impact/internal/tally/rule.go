@@ -61,7 +61,8 @@ func newRule(call plan.Call, retracts bool, unrounded int) rule {
 	case "max":
 		return newExtreme(direction{1}, retracts)
 	case "var_pop", "var_samp", "stddev_pop", "stddev_samp", "covar_pop", "covar_samp", "corr",
-		"regr_count", "regr_avgx", "regr_avgy", "regr_sxx", "regr_sxy", "regr_syy", "regr_slope":
+		"regr_count", "regr_avgx", "regr_avgy", "regr_sxx", "regr_sxy", "regr_syy", "regr_slope",
+		"avg_rest", "regr_avgx_rest", "regr_avgy_rest":
 		return new(statistic)
 	case "arg_min", "arg_max", "arg_min_null", "arg_max_null", "first", "any_value",
 		"quantile_cont", "quantile_disc", "mode", "approx_count_distinct":
