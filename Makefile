@@ -7,7 +7,8 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/parquet-go/parquet-go/encoding/thrift github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
-	./agent ./agent/internal/table ./agent/internal/web ./boards/... ./clientpush ./cmd/... ./impact/internal/unseen \
+	./agent $(addprefix ./agent/internal/,backfill doctor fleet homeassistant hook latest metrics output simulate table web/...) \
+	./boards/... ./clientpush ./cmd/... ./deltastore/base ./impact/internal/unseen ./internal/httpclient \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
 	./mqtt/internal/embedded ./sync/...
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
