@@ -173,7 +173,7 @@ func (s *Spool) stage(l *lot, write func(*draft) error) error {
 	}
 	s.lastLot++
 	d := &draft{dir: filepath.Join(s.dir, strconv.FormatUint(s.lastLot, 10)+durable.TempSuffix), options: s.options}
-	defer durable.RemoveAll(d.dir)
+	defer func() { _ = durable.RemoveAll(d.dir) }() // The next start removes what is left.
 	err := durable.Do(durable.Creating, d.dir, func() error { return os.Mkdir(d.dir, 0o755) })
 	if err == nil {
 		err = write(d)

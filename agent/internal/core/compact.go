@@ -27,11 +27,10 @@ type storage struct {
 	checkpointAt time.Duration
 	checkpoints  failure
 
-	gone       map[*source][]goneRows
-	departures uint64
-	leaving    map[*source]*departure
-	lacks      map[*view]*lack
-	space      space
+	gone    map[*source][]goneRows
+	leaving map[*source]*departure
+	lacks   map[*view]*lack
+	space   space
 	// historiesAt is how far compaction had come when the tables' histories were last looked at.
 	historiesAt          uint64
 	retention, histories failure

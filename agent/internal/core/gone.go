@@ -84,7 +84,6 @@ func (c *Core) noteGone(s *source, g goneRows) {
 	}
 	c.store.Set(keyOf(gonePrefix, s.def.Name), stored)
 	c.storage.gone[s] = list
-	c.storage.departures++
 	c.commitSoon()
 	for _, v := range s.views {
 		c.noteLack(v)
@@ -122,9 +121,6 @@ func withGone(list []goneRows, g goneRows) []goneRows {
 		list = slices.Delete(list, right, right+1)
 	}
 }
-
-// departures rises whenever rows leave any source, so an answer that read streams is stale once it has moved.
-func (c *Core) departures() uint64 { return c.storage.departures }
 
 // holdsAllRows reports whether the view could be built again from nothing with the same result.
 func (c *Core) holdsAllRows(v *view) bool { return c.completeFrom(v) == timeBegins }
