@@ -65,6 +65,9 @@ func (w *watch) askCall(f flow.Focus) (exceeds, ok bool) {
 	if stored.Failed { // or not yet read
 		*stored = f.Groups.Partial(f.Slot, w.call)
 	}
+	if !stored.Failed && f.Groups.Ledger.Near(f.Slot, w.call, stored, w.allowed(&stored.Result)) {
+		return false, true
+	}
 	var r ranges.Range
 	ok = !stored.Failed && f.Groups.Ledger.Bound(f.Slot, w.call, stored, &r)
 	return ok && w.moves(&stored.Result, &r), ok
@@ -88,12 +91,16 @@ func (t tolerance) moves(old *row.Value, r *ranges.Range) bool {
 	oldLow, oldHigh := tally.Enclose(*old)
 	low, _ := tally.Enclose(r.Low)
 	_, high := tally.Enclose(r.High)
-	allowed := math.Float64frombits(t.amount)
-	if t.percent {
-		allowed = math.Abs(old.Float()) * (allowed / 100)
-	}
 	distance := max(tally.AddUp(high, -oldLow), tally.AddUp(oldHigh, -low))
-	return math.IsInf(distance, 0) || !(distance <= allowed)
+	return math.IsInf(distance, 0) || !(distance <= t.allowed(old))
+}
+
+func (t tolerance) allowed(old *row.Value) float64 {
+	amount := math.Float64frombits(t.amount)
+	if t.percent {
+		return math.Abs(old.Float()) * (amount / 100)
+	}
+	return amount
 }
 
 // MayFlip reports whether a refresh may change for which rows of the view a condition over

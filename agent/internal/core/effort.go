@@ -1,6 +1,7 @@
 package core
 
 import (
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/planner"
@@ -12,6 +13,8 @@ const (
 	usualNanosPerWork = 40
 	// usualOperatorWork stands for a row's until a view has been refreshed.
 	usualOperatorWork = 5
+	// Reading the CPU clock is a system call, so of the refreshes under slightWork only one in timedOneIn is timed.
+	slightWork, timedOneIn = 4 * planner.RunWork, 8
 )
 
 // effort is what a view's refreshes have taken. Its sums fade.
@@ -68,6 +71,10 @@ func (c *Core) timeWork(j *job, sum *time.Duration) (stop func()) {
 
 // foldTimed is foldTogether, whose CPU time it shares out by the members' rows.
 func (c *Core) foldTimed(j *job, party []*folding, target contents) {
+	if !slices.ContainsFunc(party, (*folding).worthTiming) {
+		c.foldTogether(j, party, target)
+		return
+	}
 	var cpu time.Duration
 	shares, total := make([]float64, len(party)), 0.0
 	for i, f := range party {
@@ -81,6 +88,11 @@ func (c *Core) foldTimed(j *job, party []*folding, target contents) {
 	for i, f := range party {
 		f.view.effort.unbooked += time.Duration(float64(cpu) * shares[i] / total)
 	}
+}
+
+func (f *folding) worthTiming() bool {
+	v := f.view
+	return v.refreshes%timedOneIn == 0 || v.pacing != nil || v.effort.workOf(float64(f.rowsAtTarget-f.into.rowsAtCut)) >= slightWork
 }
 
 // countWork books one run on a view or its copy.
@@ -132,7 +144,11 @@ func (c *Core) batchWork(v *view) float64 {
 			rows += c.forecast(input.source, span).Rows
 		}
 	}
-	return planner.RunWork + rows*(planner.ReadWork+(v.effort.work+usualOperatorWork)/(v.effort.pushed+1))
+	return v.effort.workOf(rows)
+}
+
+func (e *effort) workOf(rows float64) float64 {
+	return planner.RunWork + rows*(planner.ReadWork+(e.work+usualOperatorWork)/(e.pushed+1))
 }
 
 // predictedWork is the CPU time that a view's next refresh should take.

@@ -93,9 +93,9 @@ func (a *Arrivals) Observe(o Observation) {
 		each.busy = 1
 	}
 	length := min(o.Length, memory)
-	a.allDay.add(each, ticks(length), math.Pow(dayWeight, 1/ticks(24*time.Hour)))
+	a.allDay.add(each, ticks(length), allDayFade)
 	if o.Dated {
-		eachHour(o.Start, length, func(hour int, n float64) { a.hours[hour].add(each, n, math.Pow(dayWeight, 1/ticks(time.Hour))) })
+		eachHour(o.Start, length, func(hour int, n float64) { a.hours[hour].add(each, n, hourFade) })
 	}
 }
 
@@ -127,6 +127,9 @@ func (a *Arrivals) Forecast(from int64, dated bool, span time.Duration) Forecast
 	f.Peak, f.Chance = f.Rows+3*math.Sqrt(variance), min(1-quiet, f.Rows)
 	return f
 }
+
+// These are what a tick leaves of a tally, so that a day leaves dayWeight.
+var allDayFade, hourFade = math.Pow(dayWeight, 1/ticks(24*time.Hour)), math.Pow(dayWeight, 1/ticks(time.Hour))
 
 func ticks(d time.Duration) float64 { return float64(d) / float64(Tick) }
 

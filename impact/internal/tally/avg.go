@@ -45,3 +45,20 @@ func (t *total) highestMean(c ceiling) float64 {
 	// This covers the division above, and the engine's rounding of its sum and its quotient.
 	return nextUp(mean + float64(math.Abs(mean)*0x1p-50))
 }
+
+// Near is a short cut for Bound. It reports whether a mean that gets only sure numbers plainly stays within a distance of the stored one.
+func (l *Ledger) Near(at int32, call int, stored *ivm.Partial, distance float64) bool {
+	a, ok := l.rules[call].(*avg)
+	if !ok || !l.stays(at) || stored.Result.Type != row.Float {
+		return false
+	}
+	t := &a.slots[at]
+	if t.wild || t.possible != 0 || t.leaving != 0 || t.sure <= 0 || t.sure >= ranges.Many || stored.Count <= 0 {
+		return false
+	}
+	old, n := stored.Result.Float(), float64(stored.Count+t.sure)
+	moved := max(math.Abs((stored.Sum+t.up.sure)/n-old), math.Abs((stored.Sum-t.down.sure)/n-old))
+	// This is far more than all roundings, ours and the engine's, underflow included.
+	slack := (math.Abs(stored.Sum)+math.Abs(t.up.sure)+math.Abs(t.down.sure)+math.Abs(old))*0x1p-40 + 0x1p-1000
+	return moved+slack < distance
+}

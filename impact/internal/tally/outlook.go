@@ -55,12 +55,17 @@ func (l *Ledger) Outlook(g Group, keys []row.Value, buf []ranges.Range) (box ran
 // Bound is one call's column of Outlook, for the slot of a stored group whose row has not
 // failed, given the call's stored state. It is not ok unless the row surely stays.
 func (l *Ledger) Bound(at int32, call int, stored *ivm.Partial, r *ranges.Range) (ok bool) {
-	if l.steady < len(l.rules) || len(l.regions) > 0 || l.slots[at].rows.going.High > 0 {
+	if !l.stays(at) {
 		return false
 	}
 	l.feeding = append(l.feeding[:0], at)
 	*r, _ = l.rules[call].bound(*stored, l.feeding)
 	return true
+}
+
+// stays reports whether the row of a slot's stored group surely stays, and changes by that slot alone.
+func (l *Ledger) stays(at int32) bool {
+	return l.steady == len(l.rules) && len(l.regions) == 0 && l.slots[at].rows.going.High == 0
 }
 
 // exists counts the rows, one or none, that a group will give.
