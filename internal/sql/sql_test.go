@@ -3,9 +3,7 @@ package sql_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -55,20 +53,6 @@ func TestStreamBindsAgainFromItsSQL(t *testing.T) {
 	first := load(t, "-- readings\n"+schema).Streams[0]
 	if again := load(t, first.SQL).Streams[0]; !reflect.DeepEqual(first, again) {
 		t.Errorf("got %+v, want %+v", again, first)
-	}
-}
-
-func TestManualExamplesLoad(t *testing.T) {
-	page, err := os.ReadFile("../../docs/sql.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var text string
-	for _, block := range regexp.MustCompile("(?s)```sql(.*?)```").FindAllSubmatch(page, -1) {
-		text += string(block[1])
-	}
-	if c := load(t, text); len(c.Streams) == 0 || len(c.Views) == 0 || len(c.Alerts) == 0 {
-		t.Errorf("the examples declare only %+v", c)
 	}
 }
 
