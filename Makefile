@@ -21,8 +21,9 @@ env_armv7   = GOARCH=arm GOARM=7
 env_riscv64 = GOARCH=riscv64
 DIST = $(addprefix dist/crocoedge-linux-,amd64 arm64 armv6 armv7 riscv64)
 
-# The packages that have an integration test.
-INTEGRATION = $(sort $(dir $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '^//go:build.*integration' .)))
+# The integration tests are picked by name, so that the unit tests beside them do not run a second time.
+INTEGRATION = $(shell grep -rlE --include='*_test.go' --exclude-dir='.?*' '^//go:build.*integration' .)
+INTEGRATION_TESTS = $(shell sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(INTEGRATION) | paste -sd '|')
 
 SCRIPTS = $(shell grep -rlE '^.(!/.*sh| shellcheck shell=.*)$$' .ci boards hwtest)
 
@@ -54,7 +55,7 @@ lint:
 
 # These two need real brokers, DuckDB, qemu-user and the public data sets: see docs/testing.md.
 integration: build dist
-	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 15m -parallel 4 $(INTEGRATION)
+	@. ./.ci/tools && $(GO) test -tags integration -count=1 -timeout 15m -parallel 4 -run '^($(INTEGRATION_TESTS))$$' $(sort $(dir $(INTEGRATION)))
 
 bench: build dist
 	@. ./.ci/tools && $(GO) run ./hwtest/bench $(SCENARIO)

@@ -224,7 +224,7 @@ var clockSeeds = flag.Uint64("clock-seeds", 6, "how many histories TestAnyHistor
 // SELECT, nothing expires early, and every timer still runs.
 func TestAnyHistoryOfTheClock(t *testing.T) {
 	const daily = "SELECT time_bucket(INTERVAL '1 day', ts) AS day, count(*) AS n FROM readings GROUP BY day ORDER BY day"
-	for seed := range *clockSeeds {
+	for seed := range fewerIfShort(*clockSeeds) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 5))
 			b := newBoard(t, readings+perDay+";"+lastHour+quietRoom+strings.Replace(perDay, "per_day", "kept", 1)+" WITH (retention = '30 days');", 0, false)

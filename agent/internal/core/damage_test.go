@@ -319,7 +319,7 @@ func TestRandomlyDamagedStores(t *testing.T) {
 		lives[i] = newLife(t, uint64(3*i+i/4))
 	}
 	started, harmed, hits := 0, 0, map[string]int{}
-	for seed := range uint64(*damagedStores) {
+	for seed := range fewerIfShort(uint64(*damagedStores)) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			l := lives[seed%uint64(len(lives))].copied(t, seed)
 			started++

@@ -171,6 +171,10 @@ func TestAFaultAtAnyStepLosesAndDoublesNothing(t *testing.T) {
 		}
 		return
 	}
+	if testing.Short() {
+		try(killed, len(steps)/2)
+		return
+	}
 	for i, place := range slices.Sorted(maps.Keys(places)) {
 		if f := faults[i%len(faults)]; i%6 == 0 && f.differsAt(place) || place == "remove data/base/readings/N.parquet" {
 			try(f, places[place][len(places[place])/2])

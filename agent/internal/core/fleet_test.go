@@ -112,7 +112,7 @@ var fleetSelects = []string{
 }
 
 func TestAnyTreeOrderAndDuplicationGiveTheCentralAnswer(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range fewerIfShort(uint64(4)) {
 		random, n, views := rand.New(rand.NewPCG(seed, 9)), newNetwork(t), ""
 		for i, query := range fleetSelects {
 			views += fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS %s%s\n", i, query, everyMinute)

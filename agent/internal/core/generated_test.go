@@ -29,10 +29,14 @@ func seeds(quick uint64) (first, end uint64) {
 	if *caseCount > 0 {
 		return *firstSeed, *firstSeed + *caseCount
 	}
+	return *firstSeed, *firstSeed + fewerIfShort(quick)
+}
+
+func fewerIfShort[N int | uint64](cases N) N {
 	if testing.Short() {
-		quick /= 5
+		return max(1, cases/5)
 	}
-	return *firstSeed, *firstSeed + quick
+	return cases
 }
 
 func TestGeneratedViewsEqualTheirSelects(t *testing.T) {

@@ -36,7 +36,7 @@ type trial struct {
 
 func TestViewAlertsChangeAsUnderEagerMaintenance(t *testing.T) {
 	var messages, changes int
-	for seed := range *alertHistories {
+	for seed := range fewerIfShort(*alertHistories) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			tr := newTrial(t, seed)
 			for step := range 80 {

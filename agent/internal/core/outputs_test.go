@@ -47,7 +47,7 @@ func (g *gateway) reminders(output string) string {
 }
 
 func TestOutputsKeepOrderAndIDsThroughCrashes(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range fewerIfShort(uint64(4)) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		g := newGateway(t, readings+latestViaCloud+`CREATE ALERT hot ON readings WHEN temp > 30 PUBLISH TO 'hot' VIA cloud, Hook;`, twoOutputs...)
 		got, seen := map[string][]delivery{}, map[string]delivery{}

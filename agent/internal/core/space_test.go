@@ -204,7 +204,7 @@ func TestBlockStopsIntakeUntilRowsAreUpstream(t *testing.T) {
 }
 
 func TestAnyHistoryKeepsToTheBudget(t *testing.T) {
-	for seed := range uint64(*budgetSeeds) {
+	for seed := range fewerIfShort(uint64(*budgetSeeds)) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { keepsToTheBudget(t, rand.New(rand.NewPCG(seed, 5))) })
 	}
 }
