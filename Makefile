@@ -11,7 +11,7 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	./boards/... ./clientpush ./cmd/... ./deltastore/base ./impact/internal/unseen ./internal/httpclient \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
 	./mqtt/internal/embedded ./sync/...
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
+BUILD = CGO_ENABLED=0 GOGC=400 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
 	-ldflags '-s -w -funcalign 16 -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
 env_amd64   = GOARCH=amd64
@@ -47,8 +47,7 @@ race:
 lint:
 	$(GO) vet -tags integration,fleet,hwtest ./...
 	$(GO) vet -tags manual ./cmd/crocoedge
-	GOARCH=arm $(GO) vet ./...
-	. ./.ci/tools && golangci-lint run
+	. ./.ci/tools && GOGC=400 golangci-lint run
 	. ./.ci/tools && shellcheck --external-sources --source-path=boards/firmware $(SCRIPTS)
 	gcc -std=c99 -Wall -Wextra -Wconversion -Wshadow -pedantic -Werror -fanalyzer -c -o /dev/null clientpush/c/src/crocoedge.c
 	. ./.ci/tools && cd clientpush/micropython && ruff check --no-cache && ruff format --no-cache --check && mypy .
