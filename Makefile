@@ -108,9 +108,12 @@ smoke: build dist/crocoedge-linux-arm64
 	@$(SUITE) -run Smoke
 
 # The unit tests on the 32-bit core of a Pi Zero. With the flags of `dist`, only the tests are left to compile.
+# The tests read our files with parquet-go, which loads doubles from unaligned bytes: that faults in ARM's FPU.
+SKIP ?= $(shell paste -sd '|' .ci/slow-when-emulated)
 test-arm: export TEST_EMULATOR = qemu-arm-static -cpu arm1176
 test-arm:
-	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(COLD:%=-gcflags=%=-l) -exec "$$TEST_EMULATOR" ./...
+	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(COLD:%=-gcflags=%=-l) \
+		-gcflags=github.com/parquet-go/parquet-go=-d=softfloat -exec "$$TEST_EMULATOR" -timeout 1h -skip '^($(SKIP))$$' ./...
 
 # Each fault at each step on disk and upstream.
 .PHONY: faults

@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 }
 
 func command(t *testing.T, state string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	argv := append(append(strings.Fields(os.Getenv("TEST_EMULATOR")), os.Args[0]), args...)
+	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), asCommand+"=1", "XDG_STATE_HOME="+state, "TMPDIR="+state, "TERM=xterm", "NO_COLOR=1")
 	return cmd
 }
