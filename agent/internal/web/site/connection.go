@@ -80,7 +80,7 @@ func (c *connection) read() (r request, refusal *reply) {
 	} else if err != nil || r.ProtoMajor != 1 {
 		return r, problem(http.StatusBadRequest, "this is not a whole HTTP/1.1 request")
 	}
-	if refusal = c.guard(r.Request); refusal != nil {
+	if refusal = c.guard(r.Request, c.socket.RemoteAddr()); refusal != nil {
 		return r, refusal
 	}
 	most := int64(c.limits.bodyBytes)

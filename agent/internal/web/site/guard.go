@@ -4,18 +4,20 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/textfile"
 )
 
 // guard returns the refusal of a request that is for another host, from another site's page, or without the token.
-func (s *Server) guard(r *http.Request) *reply {
+func (s *Server) guard(r *http.Request, remote net.Addr) *reply {
 	if host := hostName(r.Host); !s.answersTo(host) {
 		return problem(http.StatusForbidden, fmt.Sprintf("this gateway does not answer to the name %.70q: add it to http.hosts", host))
 	}
@@ -23,10 +25,25 @@ func (s *Server) guard(r *http.Request) *reply {
 		return problem(http.StatusForbidden, "requests from the pages of other sites are refused")
 	}
 	token, err := readToken(s.settings.Token)
-	switch {
-	case err != nil:
+	if err != nil {
 		return problem(http.StatusServiceUnavailable, "http.token_file cannot be read: crocoedge check says why")
-	case token != "" && !sameSecret(token, offeredToken(r)):
+	} else if token == "" {
+		return nil
+	}
+	return s.requireToken(token, offeredToken(r), remote)
+}
+
+// requireToken does not take a missing token for a guess, as a browser always begins without one.
+func (s *Server) requireToken(token, offered string, remote net.Addr) *reply {
+	right := sameSecret(token, offered)
+	if offered != "" {
+		if wait := s.guesses.admit(senderOf(remote), right, time.Now()); wait > 0 {
+			seconds := fmt.Sprint(int(wait/time.Second) + 1)
+			return problem(http.StatusTooManyRequests, "too many wrong tokens have come from this address: try again in "+seconds+" s").
+				with("Retry-After", seconds)
+		}
+	}
+	if !right {
 		return problem(http.StatusUnauthorized, "give http.token as a bearer token, or as the password with any user name").
 			with("WWW-Authenticate", `Basic realm="crocoedge: the password is http.token", charset="UTF-8"`)
 	}

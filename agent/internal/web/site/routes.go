@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crocoedge/crocoedge/agent/internal/metrics"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
 
@@ -50,6 +51,14 @@ func (s *Server) status(ctx context.Context, _ request) *reply {
 		return problem(http.StatusInternalServerError, err.Error())
 	}
 	return &reply{code: http.StatusOK, contentType: jsonType, body: body.Bytes()}
+}
+
+func (s *Server) metrics(ctx context.Context, _ request) *reply {
+	sample, err := look(ctx, s, s.service.Metrics)
+	if err != nil {
+		return problem(http.StatusServiceUnavailable, err.Error())
+	}
+	return &reply{code: http.StatusOK, contentType: metrics.ContentType, body: sample.Text()}
 }
 
 func (s *Server) health(ctx context.Context, _ request) *reply {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/agent/internal/metrics"
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql"
@@ -25,6 +26,7 @@ type Service interface {
 	Query(ctx context.Context, statement sql.Statement, freshness core.Freshness) (*report.Result, error)
 	Status(ctx context.Context) (*report.Status, error)
 	Overview(ctx context.Context) (*report.Overview, error)
+	Metrics(ctx context.Context) (*metrics.Sample, error)
 	NotRecording(ctx context.Context) (why string, err error)
 }
 
@@ -54,6 +56,7 @@ type Server struct {
 	// queries and looks hold a token for each call of the service in progress.
 	queries, looks chan struct{}
 	clients        clients
+	guesses        guesses
 	stop           context.CancelCauseFunc
 	handlers       sync.WaitGroup
 }

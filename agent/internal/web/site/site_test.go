@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/agent/internal/metrics"
 	"github.com/crocoedge/crocoedge/internal/config"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -51,6 +52,11 @@ func (e *echo) Query(ctx context.Context, s sql.Statement, freshness core.Freshn
 
 func (e *echo) Status(context.Context) (*report.Status, error) {
 	return &report.Status{Upstream: report.Upstream{URL: "https://u:secret@up.test"}}, nil
+}
+
+func (e *echo) Metrics(ctx context.Context) (*metrics.Sample, error) {
+	status, err := e.Status(ctx)
+	return &metrics.Sample{Status: status}, err
 }
 
 func (e *echo) Overview(context.Context) (*report.Overview, error) { panic("a fault of ours") }
@@ -193,6 +199,56 @@ func TestEveryRouteNeedsTheCurrentToken(t *testing.T) {
 	f.expect(wire("GET /healthz", "", "Authorization: Bearer new"), 200, "")
 	write(t, path, nil)
 	f.expect(wire("GET /healthz", ""), 503, "http.token_file")
+}
+
+func TestWrongTokensMakeEvenTheRightOneWait(t *testing.T) {
+	f := startSite(t, config.HTTP{Token: config.Secret{Value: "sesame"}}, &echo{})
+	for range 2 * freeGuesses {
+		f.expect(wire("GET /healthz", ""), 401, "")
+		f.expect(wire("GET /healthz", "", "Authorization: Bearer sesame"), 200, "")
+	}
+	f.expect(wire("GET /healthz", "", "Authorization: Bearer wrong"), 401, "")
+	// Guesses dated ahead keep the debt standing, however slowly this test runs.
+	for range freeGuesses {
+		f.guesses.admit(senderOf(f.listener.Addr()), false, time.Now().Add(time.Hour))
+	}
+	for _, offer := range []string{"wrong", "sesame"} {
+		if f.expect(wire("GET /healthz", "", "Authorization: Bearer "+offer), 429, "try again in").Get("Retry-After") == "" {
+			t.Error("no Retry-After")
+		}
+	}
+}
+
+func TestGuessesAreLimitedForEachSender(t *testing.T) {
+	from := func(ip string) string { return senderOf(&net.TCPAddr{IP: net.ParseIP(ip)}) }
+	var g guesses
+	start, tried := time.Now(), 0
+	for second := range 600 {
+		for _, ip := range []string{"2001:db8::1", "2001:db8::2"} {
+			if g.admit(from(ip), false, start.Add(time.Duration(second)*time.Second)) == 0 {
+				tried++
+			}
+		}
+	}
+	if tried != 109 {
+		t.Errorf("one network tried %d tokens in ten minutes, want 10 and then one every 6 s", tried)
+	}
+	end := start.Add(599 * time.Second)
+	for ip, want := range map[string]time.Duration{"2001:db8::3": time.Second, "2001:db8:0:1::1": 0, "192.0.2.1": 0} {
+		if wait := g.admit(from(ip), true, end); wait != want {
+			t.Errorf("%s waits %s, want %s", ip, wait, want)
+		}
+	}
+
+	later, tried := end.Add(time.Minute), 0
+	for i := range maxGuessers + 50 {
+		if g.admit(from(fmt.Sprintf("198.18.%d.%d", i>>8, i&255)), false, later) == 0 {
+			tried++
+		}
+	}
+	if tried != maxGuessers+freeGuesses || len(g.paidAt) != maxGuessers+1 {
+		t.Errorf("many addresses tried %d tokens, and %d are remembered", tried, len(g.paidAt))
+	}
 }
 
 func TestTLSServesAndOutlivesAHalfWrittenRenewal(t *testing.T) {
