@@ -12,6 +12,7 @@ import (
 const schema = `
 CREATE STREAM readings (room TEXT FROM TOPIC(2), temp DOUBLE) WITH (topic = 'sensors/+');
 CREATE MATERIALIZED VIEW peaks AS SELECT room, max(temp) AS peak FROM readings GROUP BY room REFRESH WHEN PENDING > 0;
+CREATE MATERIALIZED VIEW totals AS SELECT count(*) AS n FROM readings REFRESH WHEN INTERVAL '1 hour';
 CREATE ALERT overheat ON readings PER room WHEN temp > 30 PUBLISH TO 'alerts/{room}';`
 
 func check(err error) {
@@ -65,6 +66,26 @@ func ExampleAgent_Ingest() {
 	// Output:
 	// true
 	// not every message was taken: 1 of 2 were rejected, first message 2, on "doors/front": no stream or table reads that topic
+}
+
+func ExampleResult_Bounds() {
+	ctx := context.Background()
+	a, stop := open()
+	defer stop()
+
+	for _, freshness := range []agent.Freshness{agent.Fresh, agent.Stale} {
+		check(a.Ingest(ctx, reading("kitchen", 21), reading("cellar", 9)))
+		for result, err := range a.Query(ctx, "example", "SELECT n FROM totals", freshness) {
+			check(err)
+			low, high := result.Bounds(0, 0)
+			for row := range result.Rows() {
+				fmt.Println("stored", row[0], "exact", result.Exact(), "truly", low, "to", high)
+			}
+		}
+	}
+	// Output:
+	// stored 2 exact true truly 2 to 2
+	// stored 2 exact false truly 4 to 4
 }
 
 func ExampleClient_SubscribeAlerts() {

@@ -3,6 +3,7 @@ package agent
 import (
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/report"
@@ -50,8 +51,32 @@ func (r *Result) Rows() iter.Seq[[]any] {
 	}
 }
 
+// Len counts the rows.
+func (r *Result) Len() int { return r.answer.Rows.Len() }
+
 // Exact is false if rows are pending for a view that was read.
 func (r *Result) Exact() bool { return r.answer.Exact }
+
+// AsOf is when the answer was last exact.
+func (r *Result) AsOf() time.Time { return time.UnixMicro(r.answer.AsOf).UTC() }
+
+// Bounds returns the least and the greatest value that a cell, counted from 0, can have after a refresh. Nil is no bound.
+// In an exact result both are the cell's value. In any other, only numeric columns that are no group key have bounds.
+func (r *Result) Bounds(rowIndex, column int) (low, high any) {
+	if r.answer.Exact {
+		value := native(r.answer.Rows.Cols[column].Value(rowIndex))
+		return value, value
+	}
+	k := slices.Index(r.answer.Bounded, column)
+	if k < 0 {
+		return nil, nil
+	}
+	bound := r.answer.Bounds[rowIndex][k]
+	return native(bound.Low), native(bound.High)
+}
+
+// RowsMayChange reports whether a refresh could add or remove a row.
+func (r *Result) RowsMayChange() bool { return r.answer.RowsMayChange }
 
 // Warnings tell of rows that a view had to leave out.
 func (r *Result) Warnings() []string { return r.answer.Warnings }
@@ -68,6 +93,14 @@ func (r *Result) Print(w io.Writer, format string) error {
 	}
 	return r.answer.Print(w, parsed, r.now)
 }
+
+// InSeries returns the result as one of several, counted from 1, so that Print treats it as it does an INTERMITTENT statement's.
+func (r *Result) InSeries(number int) *Result {
+	return &Result{answer: r.answer, now: r.now, number: number}
+}
+
+// WriteParquet writes the rows as a Parquet file, whose metadata has crocoedge.exact and crocoedge.as_of.
+func (r *Result) WriteParquet(w io.Writer) error { return r.answer.WriteParquet(w) }
 
 func native(v row.Value) any {
 	switch v.Type {

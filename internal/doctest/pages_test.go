@@ -110,6 +110,20 @@ func TestIndexesAreWhole(t *testing.T) {
 	}
 }
 
+func TestTheGoAPIsPageNamesEveryCall(t *testing.T) {
+	page, exported := read(t, root+"/docs/go-api.md"), regexp.MustCompile(`(?m)^func (?:\(\w+ \*?[A-Z]\w*\) )?([A-Z]\w*)`)
+	for _, path := range files(t, ".go") {
+		if filepath.Dir(path) != filepath.Join(root, "agent") || strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		for _, m := range exported.FindAllStringSubmatch(read(t, path), -1) {
+			if !strings.Contains(page, "`"+m[1]+"`") {
+				t.Errorf("go-api.md lacks %s, of %s", m[1], path)
+			}
+		}
+	}
+}
+
 // In troubleshooting.md, “curly quotes” hold the product's own words, with an ellipsis for what varies.
 func TestTroubleshootingQuotesRealMessages(t *testing.T) {
 	var source strings.Builder
