@@ -98,10 +98,16 @@ suite_local      = Local
 suite_ssh        = SSH
 suite_power-cuts = PowerCuts
 $(foreach cpu,arm64 armv7 riscv64,$(eval suite_qemu-$(cpu) = Firmware/qemu-$(cpu)))
+# Each target builds only the binaries that it uses.
+uses_all        = dist dist/pages
+uses_ssh        = dist
+uses_systemd    = dist/crocoedge-linux-arm64 dist/pages
+uses_outside    = dist/crocoedge-linux-$(shell $(GO) env GOARCH) dist/pages
+uses_power-cuts = dist/crocoedge-linux-arm64
 SUITE = . ./.ci/tools && $(GO) test -tags hwtest -count=1 -timeout 0 -v -parallel $(LANES) ./hwtest/suite
 hwtest:
 	$(if $(suite_$(TARGET)),,$(error set TARGET to one of: $(sort $(patsubst suite_%,%,$(filter suite_%,$(.VARIABLES))))))
-	@$(MAKE) -s build $(if $(filter local,$(TARGET)),,dist dist/pages)
+	@$(MAKE) -s build $(uses_$(TARGET)) $(patsubst qemu-%,dist/crocoedge-linux-%,$(filter qemu-%,$(TARGET)))
 	@$(SUITE) -run '$(suite_$(TARGET))' -cuts $(CUTS) -lanes $(LANES) -ssh '$(SSH)'
 
 smoke: build dist/crocoedge-linux-arm64
