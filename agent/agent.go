@@ -45,7 +45,8 @@ type Options struct {
 	Set []string
 	// Log receives the log as text. If it is nil, nothing is logged.
 	Log io.Writer
-	// AsOwner makes a process that is root become the store's owner, for good, before it writes to another user's store.
+	// AsOwner makes a process that is root become the store's owner, on Linux, before it writes to another user's store:
+	// for good, or with Connect until Close.
 	AsOwner bool
 }
 
@@ -119,7 +120,9 @@ type setup struct {
 	// inline is Options.SQL.
 	inline  string
 	asOwner bool
-	battery *boards.Battery
+	// regainRoot is set while a visit has given root up.
+	regainRoot func() error
+	battery    *boards.Battery
 	// catalog is nil until there is a schema.
 	catalog *catalog.Catalog
 	sources []sql.Source

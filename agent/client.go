@@ -45,8 +45,28 @@ type Client struct {
 
 // Connect reaches the agent that runs on the data directory. If none does, it
 // opens the store itself, and no agent can start on it until Close.
+// A missing store is made, with a warning, unless DataDir is likely to be a slip: it is given with no SQL, and is no empty directory.
 func Connect(ctx context.Context, o Options) (*Client, error) {
-	return connect(ctx, o, deltastore.Options{Create: true})
+	s, err := load(o)
+	if err != nil {
+		return nil, err
+	}
+	client, err := s.connect(ctx, deltastore.Options{})
+	if !errors.Is(err, deltastore.ErrNoStore) || s.catalog == nil {
+		return client, err
+	}
+	if o.DataDir != "" && len(o.SQLFiles) == 0 && o.SQL == "" && !isEmptyDir(o.DataDir) {
+		return nil, fmt.Errorf("%w; to start one there, run the agent on it or add --sql", err)
+	}
+	if client, err = s.connect(ctx, deltastore.Options{Create: true}); err == nil {
+		s.log.Warn("there was no store, so an empty one was made", "data", s.config.Data)
+	}
+	return client, err
+}
+
+func isEmptyDir(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }
 
 func connect(ctx context.Context, o Options, opening deltastore.Options) (*Client, error) {
@@ -116,7 +136,7 @@ func (s *setup) visit(role core.Role, o deltastore.Options, givePower func(*core
 	systemClock := clock.NewSystem(s.config.Clock.Trust)
 	c, store, err := s.openCore(core.Env{Role: role}, o, systemClock.Now())
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.leave())
 	}
 	givePower(c)
 	loop := live.New(c, systemClock)
@@ -125,8 +145,17 @@ func (s *setup) visit(role core.Role, o deltastore.Options, givePower func(*core
 	go func() { stopped <- errors.Join(loop.Run(ctx), store.Close()) }()
 	return &Client{service: loop, close: func() error {
 		stop()
-		return <-stopped
+		return errors.Join(<-stopped, s.leave())
 	}}, nil
+}
+
+// leave ends a visit, so that root's command can go on to write its own files.
+func (s *setup) leave() error {
+	regain := s.regainRoot
+	if s.regainRoot = nil; regain == nil {
+		return nil
+	}
+	return regain()
 }
 
 // Close releases the store, if the client opened it, and stops an Agent cleanly. Only an Agent may be closed twice.

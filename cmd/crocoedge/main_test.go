@@ -203,3 +203,25 @@ func TestPower(t *testing.T) {
 	stdout, _ := run(t, 0, "", "power", "--set", "power.source=file:"+write(t, "battery", "42\n"))
 	contains(t, stdout, `{"percent":42,"external_power":null,"tier":"saving"}`)
 }
+
+func TestAMistypedDataDirectoryGetsNoStore(t *testing.T) {
+	schema := write(t, "schema.sql", "CREATE STREAM readings (temp DOUBLE) WITH (topic = 't');")
+	config := write(t, "crocoedge.toml", "sql = ['"+schema+"']\ndata = 'data'\n")
+	typo, rows := filepath.Join(t.TempDir(), "dta"), write(t, "rows.csv", "time,temp\n2026-01-01 10:00,1\n")
+	for _, dir := range []string{typo, filepath.Dir(config)} {
+		for _, command := range [][]string{{"query", "SELECT * FROM readings"}, {"status"}, {"sync"}, {"reload"}, {"import", "readings", rows}} {
+			_, stderr := run(t, 1, "", append(command, "--config", config, "--data", dir)...)
+			contains(t, stderr, dir+": there is no store")
+		}
+	}
+	if _, err := os.Stat(typo); err == nil {
+		t.Error("the directory was made")
+	}
+	for _, meant := range [][]string{{}, {"--data", t.TempDir()}, {"--data", typo, "--sql", schema}} {
+		for _, first := range []bool{true, false} {
+			if _, stderr := run(t, 0, "", append([]string{"status", "--config", config}, meant...)...); strings.Contains(stderr, "an empty one was made") != first {
+				t.Errorf("%v, the first time (%t): %q", meant, first, stderr)
+			}
+		}
+	}
+}

@@ -118,14 +118,16 @@ func (d *debian) watchdog(t *testing.T) string {
 
 func (d *debian) rootsCommands(t *testing.T) string {
 	d.publish(t)
-	d.ask(t, `systemctl stop crocoedge; crocoedge status; crocoedge sync; crocoedge backup /root/backup`)
+	d.ask(t, `systemctl stop crocoedge; crocoedge status; crocoedge sync; crocoedge backup /root/backup
+		crocoedge query --output /root/rows.csv 'SELECT * FROM readings'`)
+	equal(t, "the export's owner and lines", d.ask(t, `stat -c %U:%G /root/rows.csv; wc -l </root/rows.csv`), fmt.Sprint("root:root\n", d.sent+1))
 	equal(t, "how it stopped", d.ask(t, `property Result`), "success")
 	contains(t, "upstream", d.ask(t, `find /var/lib/crocoedge-lake/readings`), `\.parquet`)
 	equal(t, "files that are not the service's", d.ask(t, `find /var/lib/crocoedge /var/lib/crocoedge-lake ! -user crocoedge`), "")
 	contains(t, "another user's status", d.ask(t, `setpriv --reuid pi --regid pi --clear-groups crocoedge status 2>&1 || true`), "may not use the store")
 	d.ask(t, `systemctl start crocoedge`)
 	d.hasAllRows(t)
-	return "status, sync and backup on a stopped store leave no file of root's"
+	return "status, sync, backup and an export leave no file of root's in a stopped store"
 }
 
 func (d *debian) upgrade(t *testing.T) string {

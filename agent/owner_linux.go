@@ -12,6 +12,7 @@ import (
 
 // becomeOwner gives up root for the owner of the store, who could not open the files that root would leave there and upstream.
 // An agent or a replay does so only on the system's store, since elsewhere it may have been given root for its hooks.
+// A visit can take root back; a program that it starts cannot.
 func (s *setup) becomeOwner(role core.Role, readOnly bool) error {
 	if !s.asOwner || os.Geteuid() != 0 {
 		return nil
@@ -34,7 +35,15 @@ func (s *setup) becomeOwner(role core.Role, readOnly bool) error {
 	if role == core.Live {
 		s.log.Info("giving up root for the store's owner", "uid", owner.Uid)
 	}
-	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(int(owner.Gid)), syscall.Setuid(int(owner.Uid))); err != nil {
+	uid, saved := int(owner.Uid), int(owner.Uid)
+	if role == core.Visit {
+		groups, _ := syscall.Getgroups()
+		gid := os.Getegid()
+		saved, s.regainRoot = 0, func() error {
+			return errors.Join(syscall.Setresuid(0, 0, 0), syscall.Setgid(gid), syscall.Setgroups(groups))
+		}
+	}
+	if err := errors.Join(syscall.Setgroups(nil), syscall.Setgid(int(owner.Gid)), syscall.Setresuid(uid, uid, saved)); err != nil {
 		return fmt.Errorf("become user %d, who owns %s: %w", owner.Uid, s.config.Data, err)
 	}
 	return nil
