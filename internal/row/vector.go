@@ -15,6 +15,10 @@ type Vector struct {
 	// Nulls is empty if no value is NULL, and otherwise as long as the vector.
 	// The slot of a NULL holds an arbitrary value.
 	Nulls []bool
+	// Codes and Dictionary are a hint beside Texts, and say nothing unless Coded reports true.
+	// Slice and Pick keep them; any other change ends them.
+	Codes      []int32
+	Dictionary Dictionary
 }
 
 // Len returns the number of values.
@@ -90,6 +94,7 @@ func (v *Vector) Truncate(n int) {
 	v.Floats = v.Floats[:min(n, len(v.Floats))]
 	v.Texts = v.Texts[:min(n, len(v.Texts))]
 	v.Nulls = v.Nulls[:min(n, len(v.Nulls))]
+	v.Codes = v.Codes[:0]
 }
 
 // Bytes estimates the memory that the values take.
@@ -111,9 +116,10 @@ func gather[T any](to, from []T, picks []int32) []T {
 	if len(from) == 0 {
 		return to
 	}
-	to = slices.Grow(to, len(picks))
-	for _, i := range picks {
-		to = append(to, from[i])
+	to = slices.Grow(to, len(picks))[:len(to)+len(picks)]
+	added := to[len(to)-len(picks):]
+	for i, pick := range picks {
+		added[i] = from[pick]
 	}
 	return to
 }

@@ -17,10 +17,26 @@ func newCount(call plan.Call, _ bool) State {
 }
 
 func (c *count) Add(groups []int32, args []row.Vector, weights []int64) {
+	var nulls []bool
+	if len(args) > 0 {
+		nulls = args[0].Nulls
+	}
+	addCounts(c.n, groups, nulls, weights)
+}
+
+// addCounts adds to counts the weights of the rows that are not NULL.
+func addCounts(counts []int64, groups []int32, nulls []bool, weights []int64) {
+	weights = weights[:len(groups)]
 	for i, g := range groups {
-		if len(args) == 0 || !args[0].IsNull(i) {
-			c.n[g] += weights[i]
+		if i >= len(nulls) || !nulls[i] {
+			counts[g] += weights[i]
 		}
+	}
+}
+
+func (c *count) addRuns(runs []Run, _ []row.Vector) {
+	for _, run := range runs {
+		c.n[run.Group] += run.Len()
 	}
 }
 

@@ -13,17 +13,15 @@ func newExtreme(call plan.Call, appendOnly bool) State {
 		return nil
 	}
 	t, greatest := call.Args[0].Type, call.Func == "max"
-	if isText(t) {
-		return extremeOf(textRanking(t), greatest, appendOnly)
+	switch {
+	case isText(t) && appendOnly:
+		return &bestValue[string]{ranking: textRanking(t), greatest: greatest}
+	case isText(t):
+		return &allValues[string]{values[string]{ranking: textRanking(t)}, greatest}
+	case appendOnly:
+		return &bestWord{bestValue[int64]{ranking: wordRanking(t), greatest: greatest}}
 	}
-	return extremeOf(wordRanking(t), greatest, appendOnly)
-}
-
-func extremeOf[T cmp.Ordered](r ranking[T], greatest, appendOnly bool) State {
-	if appendOnly {
-		return &bestValue[T]{ranking: r, greatest: greatest}
-	}
-	return &allValues[T]{values[T]{ranking: r}, greatest}
+	return &allValues[int64]{values[int64]{ranking: wordRanking(t)}, greatest}
 }
 
 // bestValue is min or max over rows that are never retracted.

@@ -32,13 +32,13 @@ func wordRanking(t row.Type) ranking[int64] {
 		load:      (*saved.Reader).Int,
 	}
 	if t == row.Float {
-		r.rank = func(v *row.Vector, i int) int64 {
-			return flipNegative(int64(math.Float64bits(row.CanonicalFloat(v.Floats[i]))))
-		}
+		r.rank = func(v *row.Vector, i int) int64 { return floatRank(v.Floats[i]) }
 		r.value = func(x int64) row.Value { return row.Value{Type: t, I: flipNegative(x)} }
 	}
 	return r
 }
+
+func floatRank(x float64) int64 { return flipNegative(int64(math.Float64bits(row.CanonicalFloat(x)))) }
 
 // flipNegative turns a float's bits into an integer that sorts the same way, and back.
 func flipNegative(bits int64) int64 { return bits ^ (bits >> 63 & math.MaxInt64) }

@@ -35,12 +35,14 @@ func (s *floatSum) Append() {
 }
 
 func (s *floatSum) Add(groups []int32, args []row.Vector, weights []int64) {
-	arg := &args[0]
-	for i, g := range groups {
-		if !arg.IsNull(i) {
-			s.counts[g] += weights[i]
-			s.sums.Add(g, arg.Floats[i], weights[i])
-		}
+	addCounts(s.counts, groups, args[0].Nulls, weights)
+	s.sums.AddEach(groups, args[0].Floats, args[0].Nulls, weights)
+}
+
+func (s *floatSum) addRuns(runs []Run, args []row.Vector) {
+	for _, run := range runs {
+		s.counts[run.Group] += run.Len()
+		s.sums.AddRun(run.Group, args[0].Floats[run.First:run.End])
 	}
 }
 
@@ -83,6 +85,13 @@ func (s *intSum) Add(groups []int32, args []row.Vector, weights []int64) {
 			s.groups[g].count += weights[i]
 			s.groups[g].sum.Add(arg.Ints[i], weights[i])
 		}
+	}
+}
+
+func (s *intSum) addRuns(runs []Run, args []row.Vector) {
+	for _, run := range runs {
+		s.groups[run.Group].count += run.Len()
+		s.groups[run.Group].sum.AddRun(args[0].Ints[run.First:run.End])
 	}
 }
 

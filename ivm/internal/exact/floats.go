@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"math/bits"
 
+	"github.com/crocoedge/crocoedge/ivm/internal/lanes"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
 
@@ -68,7 +69,34 @@ func (s *Floats) Add(i int32, x float64, weight int64) {
 		}
 		return
 	}
-	m, within := mantissa*weight, shift&63
+	s.addShifted(i, mantissa*weight, shift)
+}
+
+// AddEach adds xs[k] × weights[k] to sum groups[k], unless nulls has a k that is true.
+func (s *Floats) AddEach(groups []int32, xs []float64, nulls []bool, weights []int64) {
+	for k, i := range groups {
+		if k >= len(nulls) || !nulls[k] {
+			s.Add(i, xs[k], weights[k])
+		}
+	}
+}
+
+// AddRun adds at most lanes.MaxValues to sum i.
+func (s *Floats) AddRun(i int32, xs []float64) {
+	if parts, ok := lanes.FloatSum(xs); ok {
+		for p, units := range parts {
+			s.addShifted(i, units, uint(p*lanes.PartBits+lanes.LowestUnit+fixedScale))
+		}
+		return
+	}
+	for _, x := range xs {
+		s.Add(i, x, 1)
+	}
+}
+
+// addShifted adds m × 2^shift units, where shift is under 128.
+func (s *Floats) addShifted(i int32, m int64, shift uint) {
+	within := shift & 63
 	low, high := uint64(m)<<within, uint64(m>>(64-within))
 	term := fixed{low, high, uint64(m >> 63)}
 	if shift >= 64 {

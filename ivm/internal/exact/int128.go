@@ -3,6 +3,8 @@ package exact
 import (
 	"math"
 	"math/bits"
+
+	"github.com/crocoedge/crocoedge/ivm/internal/lanes"
 )
 
 // Int128 is a two's complement sum of BIGINTs.
@@ -15,6 +17,13 @@ func (s *Int128) Add(x, weight int64) {
 	var carry uint64
 	s.Low, carry = bits.Add64(s.Low, low, 0)
 	s.High += high + carry
+}
+
+// AddRun adds at most lanes.MaxValues.
+func (s *Int128) AddRun(xs []int64) {
+	high, low := lanes.IntSum(xs)
+	s.Add(high, 1<<32)
+	s.Add(low, 1)
 }
 
 // Int64 returns the sum, and whether it fits.

@@ -33,8 +33,10 @@ type Aggregate struct {
 	dirty   []dirtyGroup
 	before  *row.Batch // the calls' results when their group was first touched
 
-	key          []byte
+	// recent holds only groups that are touched.
+	recent       keys.Recent
 	groups       []int32
+	runs         []aggfunc.Run
 	older, newer []row.Value
 	passing      passingRows
 }
@@ -112,22 +114,35 @@ func (a *Aggregate) push(b *row.Batch) {
 	}
 	*a.lookups += int64(b.Len())
 	keyCols, args := b.Cols[:len(a.node.Keys)], b.Cols[len(a.node.Keys):]
-	a.groups = a.groups[:0]
-	for i, weight := range b.Weights {
-		a.key = keys.Append(a.key[:0], keyCols, i)
-		group := a.find(a.key)
-		a.weights[group] += weight
-		a.groups = append(a.groups, group)
+	if a.groups = slices.Grow(a.groups[:0], b.Len())[:b.Len()]; a.global() {
+		a.find(nil)
+		clear(a.groups)
+	} else {
+		a.recent.Find(a.groups, keyCols, a.find)
 	}
+	a.runs = aggfunc.FindRuns(a.runs, a.groups, b.Weights)
+	a.addWeights(b.Weights)
 	for c, state := range a.Calls {
 		call := &a.node.Calls[c]
 		n := len(call.Args)
 		if call.Filter == nil {
-			state.Add(a.groups, args[:n], b.Weights)
+			aggfunc.Add(state, a.runs, a.groups, args[:n], b.Weights)
 		} else {
 			a.passing.add(state, a.groups, args[:n], b.Weights, &args[n])
 		}
 		args = args[CallWidth(call):]
+	}
+}
+
+func (a *Aggregate) addWeights(weights []int64) {
+	totals := a.weights
+	for _, run := range a.runs {
+		totals[run.Group] += run.Len()
+	}
+	if len(a.runs) == 0 {
+		for i, group := range a.groups[:len(weights)] {
+			totals[group] += weights[i]
+		}
 	}
 }
 
@@ -185,6 +200,7 @@ func (a *Aggregate) Row(group int32, buf []row.Value) ([]row.Value, error) {
 }
 
 func (a *Aggregate) flush(int64) {
+	a.recent.Forget()
 	if a.once { // a query lists its groups in key order, as a view does
 		slices.SortFunc(a.dirty, func(x, y dirtyGroup) int { return a.Table.Compare(x.group, y.group) })
 	}
@@ -225,6 +241,7 @@ func (a *Aggregate) emit(d dirtyGroup) {
 }
 
 func (a *Aggregate) drop(group int32) {
+	a.recent.Forget()
 	for _, state := range a.Calls {
 		state.Clear(group)
 	}
@@ -268,14 +285,15 @@ func (a *Aggregate) load(from *saved.Reader) {
 	// A global aggregate's first row was sent before the state was saved.
 	a.dirty = nil
 	clear(a.touched)
+	var buf []byte
 	for n := from.Int(); n > 0; n-- {
 		key := from.Text()
 		values, rest, ok := keys.Decode(a.newer[:0], key, a.node.Columns[:len(a.node.Keys)])
 		if a.newer = values; !from.Require(ok && rest == "", "bad group key") {
 			return
 		}
-		a.key = append(a.key[:0], key...)
-		group, added := a.add(a.key)
+		buf = append(buf[:0], key...)
+		group, added := a.add(buf)
 		from.Require(added || a.global(), "repeated group")
 		a.weights[group] = from.Int()
 		for _, state := range a.Calls {

@@ -55,7 +55,7 @@ func (f *filter) survivors(b *row.Batch) *row.Batch {
 	f.kept.Truncate(0)
 	for c, needed := range f.needs {
 		if needed {
-			f.kept.Cols[c].AppendPicked(&b.Cols[c], f.picks)
+			f.kept.Cols[c].Pick(&b.Cols[c], f.picks)
 		}
 	}
 	for _, i := range f.picks {

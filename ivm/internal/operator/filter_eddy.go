@@ -94,8 +94,7 @@ func (f *eddyFilter) apply(b *row.Batch, _ *Faults) *row.Batch {
 func (f *eddyFilter) test(step int, b *row.Batch) {
 	if len(f.picks) < b.Len() {
 		for _, c := range f.reads[step] {
-			f.left.Cols[c].Truncate(0)
-			f.left.Cols[c].AppendPicked(&b.Cols[c], f.picks)
+			f.left.Cols[c].Pick(&b.Cols[c], f.picks)
 		}
 		f.left.Weights = b.Weights[:len(f.picks)] // only their number matters
 		b = f.left

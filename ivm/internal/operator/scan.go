@@ -61,18 +61,9 @@ func (in *Input) push(b *row.Batch, late *int64) {
 func (s *scan) push(b *row.Batch, from, to int) {
 	for c, needed := range s.needs {
 		if needed {
-			v, p := &b.Cols[c], &s.pruned.Cols[c]
-			p.Ints, p.Floats = part(v.Ints, from, to), part(v.Floats, from, to)
-			p.Texts, p.Nulls = part(v.Texts, from, to), part(v.Nulls, from, to)
+			s.pruned.Cols[c] = b.Cols[c].Slice(from, to)
 		}
 	}
 	s.pruned.Weights = b.Weights[from:to]
 	s.out(&s.pruned)
-}
-
-func part[T any](values []T, from, to int) []T {
-	if len(values) == 0 {
-		return nil
-	}
-	return values[from:to:to]
 }
