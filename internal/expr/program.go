@@ -93,6 +93,7 @@ type node struct {
 	values   []row.Value
 	// members indexes the constant list of an IN.
 	members *memberSet
+	coded   *codedResults
 }
 
 // failure is put into words only if it reaches the root, so dropped ones cost little.
@@ -106,7 +107,7 @@ func newNode(e *Expr) *node {
 	if e.Kind == KindColumn || e.Kind == KindConst {
 		return n
 	}
-	n.form = e.form()
+	n.form, n.coded = e.form(), newCodedResults(e)
 	args := e.Args
 	if n.members = newMemberSet(e); n.members != nil {
 		args = args[:1]
@@ -127,6 +128,11 @@ func (n *node) eval(b *row.Batch, rows int) *row.Vector {
 			n.repeatConstant(rows)
 		}
 		return &n.out
+	}
+	if n.coded != nil {
+		if out := n.coded.eval(n, b); out != nil {
+			return out
+		}
 	}
 	if rows != n.rows {
 		n.resize(rows)
