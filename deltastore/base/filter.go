@@ -18,7 +18,7 @@ func (f *Filter) blank(rows int64, width int) *row.Summary {
 }
 
 func (s *scan) skipsFile(e *entry) bool {
-	f := s.filter
+	f := s.Filter
 	if f == nil {
 		return false
 	}
@@ -36,7 +36,7 @@ func (s *scan) skipsFile(e *entry) bool {
 
 // skipsGroup knows nothing of a column whose type has changed, since a conversion may reorder its values or make them NULL.
 func (s *scan) skipsGroup(file *openedFile, group int) bool {
-	f := s.filter
+	f := s.Filter
 	if f == nil {
 		return false
 	}

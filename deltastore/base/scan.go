@@ -3,11 +3,21 @@ package base
 import (
 	"iter"
 	"slices"
-	"sort"
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
+
+// ScanOptions are ways to make a scan faster. The zero value is none of them.
+type ScanOptions struct {
+	// Filter, if set, lets it pass over files and row groups.
+	Filter *Filter
+	// Codes gives TEXT columns dictionary codes, for a consumer that groups or tests them.
+	Codes bool
+	// SpareCore, if set, says whether a second goroutine may now decode ahead of a long scan.
+	// That changes neither what the scan yields nor when it calls the filter.
+	SpareCore func() bool
+}
 
 // Scan yields the rows with from <= position < to in order, with weight 1, from
 // the files that exist when the iteration starts. Batches are as wide as schema,
@@ -16,19 +26,22 @@ import (
 //
 // An error is a *ScanError for a row group or a file that is skipped. The consumer may go on.
 func (t *Tables) Scan(stream string, schema row.Schema, needs []bool, from, to uint64) iter.Seq2[*row.Batch, error] {
-	return t.ScanWhere(stream, schema, needs, from, to, nil)
+	return t.ScanWith(stream, schema, needs, from, to, ScanOptions{})
 }
 
-// ScanWhere is Scan, less the files and row groups that filter excludes. filter may be nil.
-func (t *Tables) ScanWhere(stream string, schema row.Schema, needs []bool, from, to uint64, filter *Filter) iter.Seq2[*row.Batch, error] {
+// ScanWith is Scan with options.
+func (t *Tables) ScanWith(stream string, schema row.Schema, needs []bool, from, to uint64, options ScanOptions) iter.Seq2[*row.Batch, error] {
 	return func(yield func(*row.Batch, error) bool) {
-		s := scan{tables: t, stream: stream, schema: schema, needs: needs, from: from, to: to, filter: filter, yield: yield}
-		s.group, s.batch = row.NewBatch(schema), row.NewBatch(schema)
+		s := scan{ScanOptions: options, tables: t, stream: stream, schema: schema, yield: yield, batch: row.NewBatch(schema)}
+		s.loader = &loader{schema: schema, needs: needs, from: from, to: to}
+		if options.Codes {
+			s.loader.coders = make([]columnar.Coder, len(schema))
+		}
 		files := hold(t.folder(stream).within(from, to))
 		defer func() { release(files...) }()
 		for len(files) > 0 && (s.skipsFile(files[0]) || s.readFile(files[0])) {
 			// A commit that failed may have left a file that the next one overlaps.
-			s.from = files[0].To
+			s.loader.from = files[0].To
 			release(files[0])
 			files = files[1:]
 		}
@@ -36,18 +49,21 @@ func (t *Tables) ScanWhere(stream string, schema row.Schema, needs []bool, from,
 }
 
 type scan struct {
-	tables   *Tables
-	stream   string
-	schema   row.Schema
-	needs    []bool
-	from, to uint64
-	filter   *Filter
-	yield    func(*row.Batch, error) bool
+	ScanOptions
+	tables *Tables
+	stream string
+	schema row.Schema
+	yield  func(*row.Batch, error) bool
 
-	group *row.Batch // the columns of a row group
-	batch *row.Batch // a window on group
-	spare row.Vector
-	ones  []int64
+	loader *loader
+	// wanted lists the row groups of the open file that the filter lets through.
+	wanted []int
+	// parcels are used in turn, and only the first unless it decodes ahead.
+	parcels [parcelsAhead]parcel
+	// loaded counts the rows so far.
+	loaded int64
+	batch  *row.Batch // a window on a row group
+	ones   []int64
 }
 
 // readFile reports whether the consumer wants more.
@@ -57,23 +73,42 @@ func (s *scan) readFile(e *entry) bool {
 		return s.yield(nil, s.tables.scanError(s.stream, e, e.File, err))
 	}
 	defer file.close()
+	s.wanted = s.wanted[:0]
 	for group := range file.Groups() {
-		if s.skipsGroup(file, group) {
-			continue
+		if !s.skipsGroup(file, group) {
+			s.wanted = append(s.wanted, group)
 		}
-		first, end, err := s.wantedRows(file.Reader, group, len(file.stored)-1)
-		if err == nil && first < end {
-			err = s.load(file.Reader, group, file.stored)
+	}
+	for groups, more := s.wanted, true; len(groups) > 0; {
+		if s.worthReadingAhead(groups) {
+			groups, more = s.readAhead(e, file, groups)
+		} else {
+			p := &s.parcels[0]
+			p.groups, groups = groups[:1], groups[1:]
+			s.loader.fill(p, file)
+			more = s.handOn(p, e, file)
 		}
-		if err != nil {
+		if !more {
+			return false
+		}
+	}
+	return true
+}
+
+// handOn reports whether the consumer wants more.
+func (s *scan) handOn(p *parcel, e *entry, file *openedFile) bool {
+	for i, group := range p.groups {
+		loaded := &p.loaded[i]
+		if loaded.err != nil {
 			part := partOf(e.File, file.Reader, file.stored, group, s.tables.timeColumn(s.stream, e.From, file.stored))
-			if !s.yield(nil, s.tables.scanError(s.stream, e, part, err)) {
+			if !s.yield(nil, s.tables.scanError(s.stream, e, part, loaded.err)) {
 				return false
 			}
 			continue
 		}
-		for ; first < end; first += row.BatchRows {
-			if !s.yield(s.window(first, min(end, first+row.BatchRows)), nil) {
+		s.loaded += int64(loaded.end - loaded.first)
+		for first := loaded.first; first < loaded.end; first += row.BatchRows {
+			if !s.yield(s.window(loaded.cols, first, min(loaded.end, first+row.BatchRows)), nil) {
 				return false
 			}
 		}
@@ -81,70 +116,19 @@ func (s *scan) readFile(e *entry) bool {
 	return true
 }
 
-// wantedRows reads a row group's positions only if an end of the scan falls among them.
-func (s *scan) wantedRows(r *columnar.Reader, group, column int) (first, end int, err error) {
-	if low, high, ok := r.Range(group, column); ok {
-		if uint64(high) < s.from || uint64(low) >= s.to {
-			return 0, 0, nil
-		}
-		if uint64(low) >= s.from && uint64(high) < s.to {
-			return 0, r.Rows(group), nil
-		}
-	}
-	if err := r.Read(group, column, &s.spare); err != nil {
-		return 0, 0, err
-	}
-	before := func(position uint64) int {
-		return sort.Search(len(s.spare.Ints), func(i int) bool { return uint64(s.spare.Ints[i]) >= position })
-	}
-	return before(s.from), before(s.to), nil
-}
-
-func (s *scan) load(r *columnar.Reader, group int, stored row.Schema) error {
-	for i, c := range s.schema {
-		if i >= len(s.needs) || !s.needs[i] {
-			continue
-		}
-		to := &s.group.Cols[i]
-		switch at := stored.Index(c.Name); {
-		case at < 0:
-			to.Truncate(0)
-			for range r.Rows(group) {
-				to.Append(row.Value{})
-			}
-		case stored[at].Type == c.Type:
-			if err := r.Read(group, at, to); err != nil {
-				return err
-			}
-		default:
-			if err := r.Read(group, at, &s.spare); err != nil {
-				return err
-			}
-			columnar.Convert(&s.spare, to)
-		}
-	}
-	return nil
-}
-
-func (s *scan) window(first, end int) *row.Batch {
+func (s *scan) window(cols []row.Vector, first, end int) *row.Batch {
 	if len(s.ones) < end-first {
 		s.ones = slices.Repeat([]int64{1}, end-first)
 	}
 	s.batch.Weights = s.ones[:end-first]
-	for i := range s.group.Cols {
-		from, to := &s.group.Cols[i], &s.batch.Cols[i]
-		to.Ints, to.Floats = part(from.Ints, first, end), part(from.Floats, first, end)
-		to.Texts, to.Nulls = part(from.Texts, first, end), part(from.Nulls, first, end)
-		if !slices.Contains(to.Nulls, true) {
+	for i := range cols {
+		if cols[i].Len() == 0 {
+			continue
+		}
+		to := &s.batch.Cols[i]
+		if *to = cols[i].Slice(first, end); !slices.Contains(to.Nulls, true) {
 			to.Nulls = nil
 		}
 	}
 	return s.batch
-}
-
-func part[T any](values []T, first, end int) []T {
-	if len(values) == 0 {
-		return nil
-	}
-	return values[first:end:end]
 }

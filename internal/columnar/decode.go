@@ -5,24 +5,31 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
-var errShort = errors.New("a page holds less than its header says")
+var (
+	errShort   = errors.New("a page holds less than its header says")
+	errNoEntry = errors.New("a value is not in the dictionary")
+)
 
-// decodeChunk fills to, an empty vector of the column's type, from a chunk's pages.
-func (ws *workspace) decodeChunk(chunk []byte, codec format.CompressionCodec, rows int, to *row.Vector) error {
-	ws.entryInts, ws.entryTexts = ws.entryInts[:0], ws.entryTexts[:0]
+// decodeChunk fills to, an empty vector of the column's type, from a chunk's pages. coder may be nil.
+func (ws *workspace) decodeChunk(chunk []byte, codec format.CompressionCodec, rows int, to *row.Vector, coder *Coder) error {
+	entries := &ws.entries
+	entries.Truncate(0)
+	entries.Type = to.Type
 	header, body, chunk, err := ws.nextPage(chunk, codec)
-	if err == nil && header.Type == format.DictionaryPage {
-		entries := int(header.DictionaryPageHeader.V.NumValues)
-		if ws.entryInts, ws.entryTexts, err = decodePlain(ws.entryInts, ws.entryTexts, to.Type, body, entries); err == nil {
+	if err == nil && header.kind == format.DictionaryPage {
+		if header.values < 0 || header.values > int64(rows) {
+			return fmt.Errorf("its dictionary has %d entries", header.values)
+		}
+		if err = decodePlain(entries, body, int(header.values), coder, true); err == nil {
 			header, body, _, err = ws.nextPage(chunk, codec)
 		}
 	}
@@ -33,32 +40,39 @@ func (ws *workspace) decodeChunk(chunk []byte, codec format.CompressionCodec, ro
 		return err
 	}
 	present := bytes.Count(ws.levels, []byte{1})
-	if err := ws.decodeValues(body, to.Type, header.DataPageHeader.V.Encoding, present); err != nil {
+	switch {
+	case header.encoding == format.Plain:
+		err = decodePlain(to, body, present, coder, false)
+	case header.encoding == format.DeltaBinaryPacked && physicalTypes[to.Type] == format.Int64:
+		to.Ints, err = new(delta.BinaryPackedEncoding).DecodeInt64(to.Ints, body)
+	case header.encoding == format.RLEDictionary:
+		err = ws.lookUp(to, body, present)
+	default:
+		err = fmt.Errorf("%s is no encoding of %s", header.encoding, to.Type)
+	}
+	if err != nil {
 		return err
 	}
-	if ws.present() != present {
+	if to.Len() != present {
 		return errShort
 	}
-	ws.scatter(to)
+	if present < rows {
+		insertNulls(to, ws.levels)
+	}
 	return nil
 }
 
-func (ws *workspace) nextPage(chunk []byte, codec format.CompressionCodec) (header format.PageHeader, body, rest []byte, err error) {
-	reader := compact.NewReaderFromBytes(chunk)
-	if err := thrift.NewDecoder(reader).Decode(&header); err != nil {
-		return header, nil, nil, err
-	}
-	chunk = chunk[reader.BytesRead():]
-	size := int(header.CompressedPageSize)
-	if size < 0 || size > len(chunk) {
+func (ws *workspace) nextPage(chunk []byte, codec format.CompressionCodec) (header pageHeader, body, rest []byte, err error) {
+	t := thriftReader{row.Reader{Rest: chunk}}
+	header = t.pageHeader()
+	if body = t.Take(uint64(header.bytes)); t.Err != nil {
 		return header, nil, nil, errShort
 	}
-	body, rest = chunk[:size], chunk[size:]
 	if codec == format.Zstd {
 		ws.page, err = ws.decompress(ws.page, body)
 		body = ws.page
 	}
-	return header, body, rest, err
+	return header, body, t.Rest, err
 }
 
 func (ws *workspace) decodeLevels(body []byte, rows int) (rest []byte, err error) {
@@ -85,99 +99,124 @@ func cutCounted(b []byte) (head, rest []byte, ok bool) {
 	return b[4:end], b[end:], true
 }
 
-func (ws *workspace) decodeValues(body []byte, t row.Type, e format.Encoding, n int) (err error) {
-	ws.ints, ws.texts = ws.ints[:0], ws.texts[:0]
-	switch {
-	case e == format.Plain:
-		ws.ints, ws.texts, err = decodePlain(ws.ints, ws.texts, t, body, n)
-	case e == format.DeltaBinaryPacked && physicalTypes[t] == format.Int64:
-		ws.ints, err = new(delta.BinaryPackedEncoding).DecodeInt64(ws.ints, body)
-	case e == format.RLEDictionary:
-		err = ws.lookUp(body, n)
-	default:
-		err = fmt.Errorf("%s is no encoding of %s", e, t)
-	}
-	return err
-}
-
-func (ws *workspace) lookUp(body []byte, n int) (err error) {
+// lookUp fills to with the n entries that a page of indexes names.
+func (ws *workspace) lookUp(to *row.Vector, body []byte, n int) (err error) {
 	if ws.indexes, err = new(rle.DictionaryEncoding).DecodeInt32(ws.indexes, body); err != nil {
 		return err
 	}
 	if n == 0 || len(ws.indexes) < n {
 		return errShort
 	}
-	indexes, entries := ws.indexes[:n], uint32(len(ws.entryInts)+len(ws.entryTexts))
-	for _, index := range indexes {
-		if uint32(index) >= entries {
-			return errors.New("a value is not in the dictionary")
+	indexes, entries, found := ws.indexes[:n], &ws.entries, false
+	switch to.Type {
+	case row.Text, row.Interval:
+		to.Texts = resize(to.Texts, n)
+		if found = take(to.Texts, entries.Texts, indexes); entries.Coded() {
+			to.Codes, to.Dictionary = resize(to.Codes, n), entries.Dictionary
+			take(to.Codes, entries.Codes, indexes)
 		}
+	default:
+		found = take(words(to, n), words(entries, entries.Len()), indexes)
 	}
-	if len(ws.entryTexts) > 0 {
-		ws.texts = pick(ws.texts, ws.entryTexts, indexes)
-	} else {
-		ws.ints = pick(ws.ints, ws.entryInts, indexes)
+	if !found {
+		return errNoEntry
 	}
 	return nil
 }
 
-// decodePlain appends n values to ints or texts. Each text is a copy, so that
-// whoever keeps one does not keep its page.
-func decodePlain(ints []int64, texts []string, t row.Type, body []byte, n int) ([]int64, []string, error) {
-	for i := range n {
-		switch {
-		case t == row.Text:
+// take sets to[i] to from[indexes[i]], and reports whether every index was in range.
+func take[T any](to, from []T, indexes []int32) bool {
+	to = to[:len(indexes)]
+	for i, index := range indexes {
+		if uint(index) >= uint(len(from)) {
+			return false
+		}
+		to[i] = from[index]
+	}
+	return true
+}
+
+// words gives a vector that holds no text room for n values, and returns them. A DOUBLE is its bits.
+func words(v *row.Vector, n int) []int64 {
+	if v.Type == row.Float {
+		v.Floats = lengthen(v.Floats, n)
+		return bitsOf(v.Floats)
+	}
+	v.Ints = lengthen(v.Ints, n)
+	return v.Ints
+}
+
+func lengthen[T any](s []T, n int) []T { return slices.Grow(s, n-len(s))[:n] }
+
+// decodePlain fills to with n values, which are distinct if they are a dictionary's.
+func decodePlain(to *row.Vector, body []byte, n int, coder *Coder, distinct bool) error {
+	switch t := to.Type; {
+	case n == 0:
+	case t == row.Text && coder.admits(n, distinct):
+		to.Codes, to.Dictionary, to.Texts = resize(to.Codes, n), coder.dictionary, resize(to.Texts, n)
+		if err := coder.code(to.Codes, body); err != nil {
+			return err
+		}
+		take(to.Texts, coder.texts, to.Codes)
+	case t == row.Text:
+		// Each text is a copy, so that whoever keeps one does not keep its page.
+		for range n {
 			text, rest, ok := cutCounted(body)
 			if !ok {
-				return ints, texts, errShort
+				return errShort
 			}
-			texts, body = append(texts, string(text)), rest
-		case physicalTypes[t] == format.Double && len(body) >= 8, physicalTypes[t] == format.Int64 && len(body) >= 8:
-			ints, body = append(ints, int64(binary.LittleEndian.Uint64(body))), body[8:]
-		case t == row.Bool && len(body) > i/8:
-			ints = append(ints, int64(body[i/8]>>(i%8)&1))
-		case t == row.Date && len(body) >= 4:
-			ints, body = append(ints, int64(int32(binary.LittleEndian.Uint32(body)))), body[4:]
-		case t == row.Interval && len(body) >= spanBytes:
-			texts, body = append(texts, string(body[:spanBytes])), body[spanBytes:]
-		default:
-			return ints, texts, errShort
+			to.Texts, body = append(to.Texts, string(text)), rest
 		}
-	}
-	return ints, texts, nil
-}
-
-// scatter is the inverse of gather.
-func (ws *workspace) scatter(to *row.Vector) {
-	rows := len(ws.levels)
-	switch to.Type {
-	case row.Text, row.Interval:
-		to.Texts = resize(to.Texts, rows)
-		spread(to.Texts, ws.texts, ws.levels)
-	case row.Float:
-		to.Floats = resize(to.Floats, rows)
-		spread(bitsOf(to.Floats), ws.ints, ws.levels)
+	case (physicalTypes[t] == format.Double || physicalTypes[t] == format.Int64) && len(body)/8 >= n:
+		values := words(to, n)
+		for i := range values {
+			values[i] = int64(binary.LittleEndian.Uint64(body[8*i:]))
+		}
+	case t == row.Bool && len(body) >= (n+7)/8:
+		for i := range words(to, n) {
+			to.Ints[i] = int64(body[i/8] >> (i % 8) & 1)
+		}
+	case t == row.Date && len(body)/4 >= n:
+		for i := range words(to, n) {
+			to.Ints[i] = int64(int32(binary.LittleEndian.Uint32(body[4*i:])))
+		}
+	case t == row.Interval && len(body)/spanBytes >= n:
+		for i := range n {
+			to.Texts = append(to.Texts, string(body[i*spanBytes:][:spanBytes]))
+		}
 	default:
-		to.Ints = resize(to.Ints, rows)
-		spread(to.Ints, ws.ints, ws.levels)
+		return errShort
 	}
-	if ws.present() < rows {
-		to.Nulls = resize(to.Nulls, rows)
-		for i, level := range ws.levels {
-			to.Nulls[i] = level != 1
-		}
+	return nil
+}
+
+// insertNulls moves the values of v to the rows that have level 1.
+func insertNulls(v *row.Vector, levels []byte) {
+	rows, present := len(levels), v.Len()
+	if v.Coded() {
+		v.Codes = lengthen(v.Codes, rows)
+		spread(v.Codes, present, levels)
+	}
+	if v.Type == row.Text || v.Type == row.Interval {
+		v.Texts = lengthen(v.Texts, rows)
+		spread(v.Texts, present, levels)
+	} else {
+		spread(words(v, rows), present, levels)
+	}
+	v.Nulls = resize(v.Nulls, rows)
+	for i, level := range levels {
+		v.Nulls[i] = level != 1
 	}
 }
 
-func spread[T any](to, values []T, levels []byte) {
-	if len(values) == len(to) {
-		copy(to, values)
-		return
-	}
-	clear(to)
-	for i, level := range levels {
-		if level == 1 {
-			to[i], values = values[0], values[1:]
+func spread[T any](values []T, present int, levels []byte) {
+	var zero T
+	for i := len(levels) - 1; i >= present; i-- {
+		if levels[i] == 1 {
+			present--
+			values[i] = values[present]
+		} else {
+			values[i] = zero
 		}
 	}
 }

@@ -26,6 +26,6 @@
 // bits of its offset, little-endian. Reader reads only local files, and checks
 // each part before it parses it.
 //
-// A Writer or Reader is for one goroutine. All of them share one set of buffers
-// and zstd state, which becomes garbage once the last of them is dropped.
+// A Writer is for one goroutine, and a Reader for any number. All of them take turns at one
+// set of buffers and zstd state, which becomes garbage once the last of them is dropped.
 package columnar

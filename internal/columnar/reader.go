@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/parquet-go/parquet-go/encoding/thrift"
-	"github.com/parquet-go/parquet-go/format"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
@@ -21,36 +19,15 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
 }
 
-// footer is the part of format.FileMetaData that a Reader needs, in a fifth of the memory.
-type footer struct {
-	Schema []format.SchemaElement `thrift:"2"`
-	Groups []struct {
-		Chunks []struct {
-			Metadata chunkMetadata `thrift:"3"`
-		} `thrift:"1"`
-		Rows int64 `thrift:"3"`
-	} `thrift:"4"`
-	Metadata []format.KeyValue `thrift:"5"`
-}
-
-type chunkMetadata struct {
-	Codec            format.CompressionCodec `thrift:"4"`
-	Bytes            int64                   `thrift:"7"`
-	DataOffset       int64                   `thrift:"9"`
-	DictionaryOffset int64                   `thrift:"11"`
-	Statistics       struct {
-		Nulls int64  `thrift:"3"`
-		Max   []byte `thrift:"5"`
-		Min   []byte `thrift:"6"`
-	} `thrift:"12"`
-}
-
 // Reader reads a local file a column chunk at a time. It needs no closing.
 type Reader struct {
 	file   io.ReaderAt
 	size   int64
 	footer footer
-	ws     *workspace
+	// schema is nil, and schemaErr set, if a column's type is unknown.
+	schema    row.Schema
+	schemaErr error
+	ws        *workspace
 }
 
 // NewReader reads and checks the footer of a local file of the given size.
@@ -74,21 +51,26 @@ func NewReader(file io.ReaderAt, size int64) (*Reader, error) {
 	if binary.LittleEndian.Uint32(sealed) != seal(end-length, sealed[sealBytes:]) {
 		return nil, damaged("the footer fails its checksum")
 	}
-	r := &Reader{file: file, size: size, ws: sharedWorkspace()}
-	if err := thrift.NewDecoder(compact.NewReaderFromBytes(sealed[sealBytes:])).Decode(&r.footer); err != nil {
-		return nil, damaged("footer: %v", err)
+	t := thriftReader{row.Reader{Rest: sealed[sealBytes:]}}
+	r := &Reader{file: file, size: size, footer: t.footer(), ws: sharedWorkspace()}
+	if t.Err != nil {
+		return nil, damaged("the footer is malformed")
 	}
-	return r, r.footer.check()
+	if err := r.footer.check(); err != nil {
+		return nil, err
+	}
+	r.schema, r.schemaErr = schemaOf(r.footer.columns)
+	return r, nil
 }
 
 func (f *footer) check() error {
-	if len(f.Schema) == 0 {
+	if len(f.columns) == 0 {
 		return damaged("it has no schema")
 	}
-	f.Schema = f.Schema[1:] // the root
-	for i, g := range f.Groups {
-		if len(g.Chunks) != len(f.Schema) || g.Rows <= 0 || g.Rows > maxPageBytes/8 {
-			return damaged("row group %d has %d columns and %d rows", i, len(g.Chunks), g.Rows)
+	f.columns = f.columns[1:] // the root
+	for i, g := range f.groups {
+		if len(g.chunks) != len(f.columns) || g.rows <= 0 || g.rows > maxPageBytes/8 {
+			return damaged("row group %d has %d columns and %d rows", i, len(g.chunks), g.rows)
 		}
 	}
 	return nil
@@ -107,7 +89,7 @@ func readAt(file io.ReaderAt, to []byte, offset int64) error {
 
 // Metadata returns the value that Options.Metadata had for key, or "".
 func (r *Reader) Metadata(key string) string {
-	for _, pair := range r.footer.Metadata {
+	for _, pair := range r.footer.metadata {
 		if pair.Key == key {
 			return pair.Value
 		}
@@ -116,48 +98,39 @@ func (r *Reader) Metadata(key string) string {
 }
 
 // Schema returns the file's columns.
-func (r *Reader) Schema() (row.Schema, error) {
-	schema := make(row.Schema, len(r.footer.Schema))
-	for i, e := range r.footer.Schema {
-		var err error
-		if schema[i], err = columnOf(e); err != nil {
-			return nil, err
-		}
-	}
-	return schema, nil
-}
+func (r *Reader) Schema() (row.Schema, error) { return slices.Clone(r.schema), r.schemaErr }
 
 // Groups returns the number of row groups.
-func (r *Reader) Groups() int { return len(r.footer.Groups) }
+func (r *Reader) Groups() int { return len(r.footer.groups) }
 
 // Rows returns the number of rows in a row group.
-func (r *Reader) Rows(group int) int { return int(r.footer.Groups[group].Rows) }
+func (r *Reader) Rows(group int) int { return int(r.footer.groups[group].rows) }
 
 // Range returns the least and greatest value in a chunk of a BIGINT or TIMESTAMP
 // column, without reading it. It reports false if all are NULL.
 func (r *Reader) Range(group, column int) (low, high int64, ok bool) {
-	s := &r.footer.Groups[group].Chunks[column].Metadata.Statistics
-	if len(s.Min) != 8 || len(s.Max) != 8 {
+	s := &r.footer.groups[group].chunks[column]
+	if len(s.min) != 8 || len(s.max) != 8 {
 		return 0, 0, false
 	}
-	return int64(binary.LittleEndian.Uint64(s.Min)), int64(binary.LittleEndian.Uint64(s.Max)), true
+	return int64(binary.LittleEndian.Uint64(s.min)), int64(binary.LittleEndian.Uint64(s.max)), true
 }
 
 // Summary returns what the statistics say of a chunk, given its column's type. It is
 // not Known if they leave out the range, as for a NaN, a long text or an INTERVAL.
 func (r *Reader) Summary(group, column int, t row.Type) row.ColumnSummary {
-	s := &r.footer.Groups[group].Chunks[column].Metadata.Statistics
-	if s.Nulls == r.footer.Groups[group].Rows {
-		return row.ColumnSummary{Known: true, Nulls: s.Nulls}
+	s := &r.footer.groups[group].chunks[column]
+	if s.nulls == r.footer.groups[group].rows {
+		return row.ColumnSummary{Known: true, Nulls: s.nulls}
 	}
-	low, high := statistic(s.Min, t), statistic(s.Max, t)
+	low, high := statistic(s.min, t), statistic(s.max, t)
 	if t == row.Text && !high.IsNull() && low.IsNull() {
 		low = row.TextValue("")
 	}
 	if low.IsNull() || high.IsNull() {
 		return row.ColumnSummary{}
 	}
-	return row.ColumnSummary{Known: true, Nulls: s.Nulls, Min: low, Max: high}
+	return row.ColumnSummary{Known: true, Nulls: s.nulls, Min: low, Max: high}
 }
 
 // statistic reads a minimum or maximum. An empty one is NULL, since it may have been left out.
@@ -177,38 +150,43 @@ func statistic(b []byte, t row.Type) row.Value {
 
 // Read replaces the type and the values of to with those of one chunk.
 func (r *Reader) Read(group, column int, to *row.Vector) error {
-	c, err := columnOf(r.footer.Schema[column])
-	if err != nil {
-		return err
+	return r.ReadCoded(group, column, to, nil)
+}
+
+// ReadCoded is Read, but gives a TEXT column codes from coder, unless that is nil or the texts are too varied.
+func (r *Reader) ReadCoded(group, column int, to *row.Vector, coder *Coder) error {
+	if r.schemaErr != nil {
+		return r.schemaErr
 	}
+	c := r.schema[column]
 	to.Truncate(0)
 	to.Type = c.Type
-	if err := r.read(&r.footer.Groups[group].Chunks[column].Metadata, r.Rows(group), to); err != nil {
+	if err := r.read(&r.footer.groups[group].chunks[column], r.Rows(group), to, coder); err != nil {
 		return fmt.Errorf("column %q of row group %d: %w", c.Name, group, err)
 	}
 	return nil
 }
 
-func (r *Reader) read(chunk *chunkMetadata, rows int, to *row.Vector) error {
-	start := chunk.DataOffset
-	if chunk.DictionaryOffset != 0 {
-		start = chunk.DictionaryOffset
+func (r *Reader) read(chunk *chunkMetadata, rows int, to *row.Vector, coder *Coder) error {
+	start := chunk.dataOffset
+	if chunk.dictionaryOffset != 0 {
+		start = chunk.dictionaryOffset
 	}
-	if start < 0 || chunk.Bytes < 0 || chunk.Bytes > min(r.size-start, maxPageBytes) {
+	if start < 0 || chunk.bytes < 0 || chunk.bytes > min(r.size-start, maxPageBytes) {
 		return damaged("it lies outside the file")
 	}
 	ws := r.ws
 	ws.Lock()
 	defer ws.Unlock()
-	ws.group = resize(ws.group, int(chunk.Bytes)+sealBytes)
+	ws.group = resize(ws.group, int(chunk.bytes)+sealBytes)
 	if err := readAt(r.file, ws.group, start); err != nil {
 		return err
 	}
-	body := ws.group[:chunk.Bytes]
-	if binary.LittleEndian.Uint32(ws.group[chunk.Bytes:]) != seal(start, body) {
+	body := ws.group[:chunk.bytes]
+	if binary.LittleEndian.Uint32(ws.group[chunk.bytes:]) != seal(start, body) {
 		return damaged("it fails its checksum")
 	}
-	if err := ws.decodeChunk(body, chunk.Codec, rows, to); err != nil {
+	if err := ws.decodeChunk(body, chunk.codec, rows, to, coder); err != nil {
 		return damaged("%v", err)
 	}
 	return nil

@@ -54,6 +54,16 @@ func schemaElement(c row.Column, local bool) format.SchemaElement {
 	return e
 }
 
+func schemaOf(elements []format.SchemaElement) (schema row.Schema, err error) {
+	schema = make(row.Schema, len(elements))
+	for i, e := range elements {
+		if schema[i], err = columnOf(e); err != nil {
+			return nil, err
+		}
+	}
+	return schema, nil
+}
+
 // columnOf is the inverse of schemaElement for a local file.
 func columnOf(e format.SchemaElement) (row.Column, error) {
 	for t := range physicalTypes {

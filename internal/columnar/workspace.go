@@ -8,6 +8,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/crocoedge/crocoedge/internal/row"
 )
 
 const (
@@ -45,6 +47,8 @@ type workspace struct {
 	entryTexts []string
 	indexes    []int32
 	slots      []int32
+	// entries is the dictionary of a chunk that is being read.
+	entries row.Vector
 
 	page, packed, packedLevels, group []byte
 	best, trial                       pages

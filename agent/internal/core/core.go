@@ -1,7 +1,7 @@
 // Package core owns all of an agent's state. It takes events (messages, power
 // readings, the time, requests) and leaves effects for its driver to carry out
-// (publish, send files, wake me then). It starts no goroutine that runs beside
-// its caller and reads no clock, so the same events always give the same state.
+// (publish, send files, wake me then). It reads no clock, and no goroutine runs beside its
+// caller but one that decodes ahead of a scan, so the same events always give the same state.
 //
 // A driver calls everything from one goroutine, in rounds: Advance, any events,
 // Settle, Commit if it is due, then Work for as long as it has nothing better to do.

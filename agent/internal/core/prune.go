@@ -48,7 +48,7 @@ func (c *Core) explainPruning(j *job, bound *plan.Query) (lines []string, err er
 			continue
 		}
 		rows := 0
-		for b, err := range c.tables.ScanWhere(s.def.Name, s.def.Columns, nil, 0, c.store.Head(), filter) {
+		for b, err := range c.tables.ScanWith(s.def.Name, s.def.Columns, nil, 0, c.store.Head(), base.ScanOptions{Filter: filter}) {
 			if err == nil { // The query itself will meet the damage.
 				rows += b.Len()
 			}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/table"
@@ -10,6 +11,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/powerpolicy"
 )
 
 // recordsPerSlice bounds a slice of work on a log that is mostly other streams' records.
@@ -102,7 +104,11 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 	if r.shape.isTable {
 		needs = append(slices.Clone(needs), true)
 	}
-	for b, err := range r.core.tables.ScanWhere(r.source.def.Name, r.shape.baseColumns(), needs, from, to, r.filter) {
+	options := base.ScanOptions{Filter: r.filter}
+	if !r.audits { // Rows on their way to a file are in no hurry, and writing it takes memory enough.
+		options.Codes, options.SpareCore = true, r.core.hasSpareCore
+	}
+	for b, err := range r.core.tables.ScanWith(r.source.def.Name, r.shape.baseColumns(), needs, from, to, options) {
 		if err != nil {
 			if err := r.core.passDamage(j, r.source, err); err != nil {
 				return err
@@ -118,6 +124,11 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 		j.pause()
 	}
 	return nil
+}
+
+// hasSpareCore reports whether a long scan may use a second core, which ends it sooner but costs a little more energy.
+func (c *Core) hasSpareCore() bool {
+	return c.power.tier == powerpolicy.Full && runtime.GOMAXPROCS(0) > 1
 }
 
 func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Batch) error) error {
