@@ -141,6 +141,7 @@ func TestRoutesAnswerOnOneConnection(t *testing.T) {
 		{"GET /api/query?sql=SELECT+1", "", 405, "POST"},
 		{"POST /api/query", "SELECT 1 + 1;", 200, `SELECT 1 + 1 fresh=false"]],"exact":true`},
 		{"POST /api/query?fresh=true", "explain v", 200, "fresh=true"},
+		{"POST /api/query", "SHOW TABLES", 200, "SHOW TABLES"},
 		{"POST /api/query?fresh=0", "SELECT 1", 200, `"warnings":["mind"]}`},
 		{"POST /api/query", `{"sql":"SELECT 2","fresh":true}`, 200, "SELECT 2 fresh=true"},
 		{"POST /api/query", "sql=SELECT+3&fresh=true", 200, "SELECT 3 fresh=true"},
