@@ -80,7 +80,9 @@ func Check(o Options) (Declared, error) {
 		return Declared{}, err
 	}
 	if s.catalog == nil {
-		s.log.Warn("no SQL was checked: name a file with --sql, or with sql in the configuration")
+		if o.DataDir == "" || s.runningAgent() == nil { // Otherwise PlanReload checks the agent's.
+			s.log.Warn("no SQL was checked: name a file with --sql, or with sql in the configuration")
+		}
 		s.catalog = &catalog.Catalog{}
 	}
 	s.logWarnings()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/core"
 	"github.com/crocoedge/crocoedge/agent/internal/live"
+	"github.com/crocoedge/crocoedge/agent/internal/web"
 	"github.com/crocoedge/crocoedge/boards"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/collector"
@@ -28,14 +29,20 @@ func (c *Client) Reload(ctx context.Context, drop bool) (*Reloaded, error) {
 	return c.service.Reload(ctx, drop)
 }
 
-// PlanReload says what a reload or a start with the SQL in o would do to the store. It changes nothing, and returns nil if there is no store or no SQL.
+// PlanReload says what a reload or a start with the SQL in o would do to the store. With no SQL in o, a running agent
+// says so of its own files. It changes nothing, and returns nil if there is no store or no SQL.
 func PlanReload(ctx context.Context, o Options) (*Reloaded, error) {
 	s, err := load(o)
 	if err == nil {
 		err = s.loadSchema()
 	}
-	if err != nil || s.catalog == nil {
+	if err != nil {
 		return nil, err
+	} else if s.catalog == nil {
+		if running := s.runningAgent(); running != nil {
+			return running.Plan(ctx, nil)
+		}
+		return nil, nil
 	}
 	sources := s.sources
 	s.catalog, s.sources, s.config.SQL, s.inline = nil, nil, nil, ""
@@ -48,6 +55,15 @@ func PlanReload(ctx context.Context, o Options) (*Reloaded, error) {
 	}
 	plan, err := client.service.Plan(ctx, sources)
 	return plan, errors.Join(err, client.Close())
+}
+
+// runningAgent returns nil unless the settings name a store, and an agent that this user can reach has it.
+func (s *setup) runningAgent() *web.Client {
+	if s.config.Data == "" {
+		return nil
+	}
+	running, _ := web.Dial(s.config.Data)
+	return running
 }
 
 // service is all that a running agent offers: to its own Client, on the control socket, and to any other server.
@@ -64,11 +80,28 @@ func (s service) Status(ctx context.Context) (*report.Status, error) {
 	return status, err
 }
 
+// Plan reads the agent's own files if it is given no SQL.
+func (s service) Plan(ctx context.Context, sources []sql.Source) (*Reloaded, error) {
+	if len(sources) > 0 {
+		return s.Loop.Plan(ctx, sources)
+	}
+	s.agent.reloading.Lock()
+	next, outcome, err := s.agent.readAgain()
+	if s.agent.reloading.Unlock(); err != nil {
+		return nil, err
+	}
+	plan, err := s.Loop.Plan(ctx, next.sources)
+	if err != nil {
+		return nil, err
+	}
+	outcome.Steps = plan.Steps
+	return outcome, nil
+}
+
 func (s service) Reload(ctx context.Context, drop bool) (*Reloaded, error) {
 	a := s.agent
 	a.reloading.Lock()
 	defer a.reloading.Unlock()
-	a.enter(phaseReloading)
 	outcome, err := a.reload(drop)
 	status := *cmp.Or(a.reloads.Load(), &report.ReloadStatus{})
 	if status.At, status.LastError = time.Now().UTC(), ""; err != nil {
@@ -79,7 +112,6 @@ func (s service) Reload(ctx context.Context, drop bool) (*Reloaded, error) {
 		a.logReload(outcome)
 	}
 	a.reloads.Store(&status)
-	a.enter(phaseRunning)
 	if err == nil && drop {
 		if err := s.DropRetired(ctx); err != nil {
 			return nil, fmt.Errorf("the reload is done, but: %w", err)

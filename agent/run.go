@@ -86,7 +86,6 @@ func Open(o Options) (*Agent, error) {
 		storeID: store.ID(), stateTopic: c.StateTopic(), life: life, ended: make(chan struct{}), unwatch: func() {},
 	}
 	a.Client = &Client{service: service{a.loop, a}, close: sync.OnceValue(func() error {
-		a.enter(phaseStopping)
 		stop()
 		<-a.ended
 		return a.err
@@ -97,7 +96,6 @@ func Open(o Options) (*Agent, error) {
 		stop()
 	} else {
 		s.log.Info("started", "gateway", a.first.Gateway, "data", a.first.Data, "store", a.storeID)
-		a.enter(phaseRunning)
 	}
 	go func() {
 		defer close(a.ended)
@@ -179,18 +177,6 @@ func (a *Agent) nextWatch() (ctx context.Context) {
 	ctx, a.unwatch = context.WithCancel(a.life)
 	return ctx
 }
-
-// phase is where an agent is in its life. It is running once its store is open, and again after each reload, good or bad.
-type phase string
-
-const (
-	phaseRunning   phase = "running"
-	phaseReloading phase = "reloading"
-	phaseStopping  phase = "stopping"
-)
-
-// enter is the one place that hears of each change of phase.
-func (a *Agent) enter(p phase) { a.log.Debug("the agent is " + string(p)) }
 
 func (s *setup) warnOfAll() {
 	s.logWarnings()

@@ -12,7 +12,8 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration and the SQL",
-		Long:  "Validate the configuration and the SQL. With --data, also say what a reload or a start would keep, rebuild or drop in that store.",
+		Long: `Validate the configuration and the SQL. With --data, also say what a reload or a start would keep, rebuild or drop
+in that store. If no SQL is named, the agent that runs there checks its own files.`,
 		Example: `  crocoedge check --config crocoedge.toml --sql schema.sql
   crocoedge check --sql schema.sql --data ./data`,
 		Args: cobra.NoArgs,
@@ -23,17 +24,23 @@ func newCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s, %s\n",
-			counted(declared.Streams, "stream"), counted(declared.Tables, "table"), counted(declared.Views, "view"), counted(declared.Alerts, "alert"))
-		if err != nil || options().DataDir == "" {
-			return err
+		var plan *agent.Reloaded
+		if options().DataDir != "" {
+			plan, err = agent.PlanReload(cmd.Context(), options())
 		}
-		plan, err := agent.PlanReload(cmd.Context(), options())
-		if err != nil {
+		if declared == (agent.Declared{}) && (plan != nil || err != nil) {
+			// The files are those of the running agent.
+			if err != nil {
+				return err
+			}
+			return plan.Print(cmd.OutOrStdout(), "table")
+		} else if err != nil {
 			complain(cmd, fmt.Errorf("warning: the files are valid, but the store cannot be compared with them: %w", err))
 		}
-		if plan == nil {
-			return nil
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "ok: %s, %s, %s, %s\n",
+			counted(declared.Streams, "stream"), counted(declared.Tables, "table"), counted(declared.Views, "view"), counted(declared.Alerts, "alert"))
+		if err != nil || plan == nil {
+			return err
 		}
 		return plan.Print(cmd.OutOrStdout(), "table")
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, newRootCommand()))
+	os.Exit(execute(ctx, newRootCommand(), os.Args[1:]))
 }
 
 func newRootCommand() *cobra.Command {
@@ -68,7 +69,8 @@ func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comma
 	}
 }
 
-func execute(ctx context.Context, root *cobra.Command) int {
+func execute(ctx context.Context, root *cobra.Command, args []string) int {
+	root.SetArgs(shieldComments(args))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -82,6 +84,17 @@ func execute(ctx context.Context, root *cobra.Command) int {
 		complain(root, exit.err)
 	}
 	return exit.status
+}
+
+// shieldComments puts a space before SQL that starts with a comment, which would be taken for a flag.
+func shieldComments(args []string) []string {
+	shielded := append([]string{}, args...)
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "--") && strings.ContainsAny(name, " \t\n") && strings.Contains(arg, "\n") {
+			shielded[i] = " " + arg
+		}
+	}
+	return shielded
 }
 
 func complain(cmd *cobra.Command, err error) { fmt.Fprintf(cmd.ErrOrStderr(), "crocoedge: %v\n", err) }

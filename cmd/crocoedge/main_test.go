@@ -54,11 +54,10 @@ type process struct {
 
 func start(ctx context.Context, stdin string, args ...string) *process {
 	p, root := &process{status: make(chan int, 1)}, newRootCommand()
-	root.SetArgs(args)
 	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(&p.stdout)
 	root.SetErr(&p.stderr)
-	go func() { p.status <- execute(ctx, root) }()
+	go func() { p.status <- execute(ctx, root, args) }()
 	return p
 }
 
@@ -223,5 +222,38 @@ func TestAMistypedDataDirectoryGetsNoStore(t *testing.T) {
 				t.Errorf("%v, the first time (%t): %q", meant, first, stderr)
 			}
 		}
+	}
+}
+
+func TestSQLMayStartWithAComment(t *testing.T) {
+	for _, comment := range []string{"-- a = b", "--a", "--\r"} {
+		stdout, _ := run(t, 0, "", "query", "--scratch", "--format=csv", comment+"\nSELECT 6 * 7 AS n")
+		contains(t, stdout, "42")
+	}
+	_, stderr := run(t, 2, "", "query", "--scratch", "--format csv", "SELECT 1")
+	contains(t, stderr, "unknown flag")
+}
+
+func TestCheckWithNoSQLAsksTheRunningAgent(t *testing.T) {
+	const stream = "CREATE STREAM readings (temp DOUBLE) WITH (topic = 't');\n"
+	schema, data := write(t, "schema.sql", stream), t.TempDir()
+	running, err := agent.Open(agent.Options{ConfigFile: os.DevNull, SQLFiles: []string{schema}, DataDir: data, NoBroker: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer running.Close()
+	check := func(selected string, status int) (stdout, stderr string) {
+		if err := os.WriteFile(schema, []byte(stream+"CREATE MATERIALIZED VIEW v AS SELECT "+selected+" FROM readings;"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return run(t, status, "", "check", "--config", os.DevNull, "--data", data)
+	}
+	if stdout, stderr := check("max(temp)", 0); stdout+stderr != "keep stream readings\nadd view v\n" {
+		t.Errorf("got %q and %q", stdout, stderr)
+	}
+	_, stderr := check("tmep", 2)
+	contains(t, stderr, "schema.sql:2:38")
+	if status, err := running.Status(t.Context()); err != nil || len(status.Views) > 0 || status.Reload != nil {
+		t.Errorf("the check changed the agent: %+v, %v", status, err)
 	}
 }

@@ -26,10 +26,9 @@ func packRun(t *testing.T, files map[string]string, args ...string) (out, log st
 	}
 	var stdout, stderr bytes.Buffer
 	root := newRootCommand()
-	root.SetArgs(args)
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
-	status = execute(t.Context(), root)
+	status = execute(t.Context(), root, args)
 	return stdout.String(), stderr.String(), status
 }
 
