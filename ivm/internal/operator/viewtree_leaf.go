@@ -169,21 +169,17 @@ func (l *treeLeaf) lift(payload []ring.Number, i int, weight int64) {
 		}
 		number.SetInt(weight)
 		for f, e := range slot.Factors {
-			if f == 0 && weight == 1 {
-				setNumber(number, &l.cols[e], i)
-			} else {
-				setNumber(&l.factor, &l.cols[e], i)
-				l.tree.calculator.Multiply(number, number, &l.factor)
+			switch values := &l.cols[e]; {
+			case values.Type != row.Float:
+				l.factor.SetInt(values.Ints[i])
+			case f > 0:
+				l.factor.SetFloat(values.Floats[i], 1)
+			default:
+				number.SetFloat(values.Floats[i], weight)
+				continue
 			}
+			l.tree.calculator.Multiply(number, number, &l.factor)
 		}
-	}
-}
-
-func setNumber(z *ring.Number, values *row.Vector, i int) {
-	if values.Type == row.Float {
-		z.SetFloat(values.Floats[i])
-	} else {
-		z.SetInt(values.Ints[i])
 	}
 }
 

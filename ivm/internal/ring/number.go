@@ -11,106 +11,88 @@ import (
 	"math/bits"
 )
 
-// class is all that a product with a NaN or an infinity depends on.
-type class uint8
+// form is how a Number is held. An operation takes the cheapest that is sure to be exact.
+type form uint8
 
 const (
-	positive class = iota
-	negative
-	zero
-	plusInf
-	minusInf
-	nan
-	classes
+	// asInteger has the value in terms[positive].
+	asInteger form = iota
+	// asFixed is units × 2^exponent, with finite terms only.
+	asFixed
+	// asWide has everything in wide.
+	asWide
 )
-
-var products = [classes][classes]class{
-	positive: {positive, negative, zero, plusInf, minusInf, nan},
-	negative: {negative, positive, zero, minusInf, plusInf, nan},
-	zero:     {zero, zero, zero, nan, nan, nan},
-	plusInf:  {plusInf, minusInf, nan, plusInf, minusInf, nan},
-	minusInf: {minusInf, plusInf, nan, minusInf, plusInf, nan},
-	nan:      {nan, nan, nan, nan, nan, nan},
-}
 
 // Number is an exact sum; the zero Number is empty. An integer n stands for n terms of 1, so it
 // may multiply a sum of DOUBLEs only as a count. A Number must not be copied.
 type Number struct {
-	small int64
-	wide  *wide
-}
-
-// wide is units × 2^exponent. While it is not used, it only keeps its memory.
-type wide struct {
-	used     bool
+	form     form
 	exponent int32
-	units    big.Int
-	terms    [classes]int64
-}
-
-func (z *Number) isWide() bool { return z.wide != nil && z.wide.used }
-
-func (z *Number) useWide() *wide {
-	if z.wide == nil {
-		z.wide = new(wide)
-	}
-	z.wide.used = true
-	return z.wide
+	terms    [finiteClasses]int64
+	units    int256
+	// wide keeps its memory in any form.
+	wide *wide
 }
 
 // SetInt makes z an integer.
-func (z *Number) SetInt(x int64) {
-	if z.small = x; z.wide != nil {
-		z.wide.used = false
-	}
-}
+func (z *Number) SetInt(x int64) { z.form, z.terms[positive] = asInteger, x }
 
-// SetFloat makes z the one term x.
-func (z *Number) SetFloat(x float64) {
-	w := z.useWide()
-	w.terms, w.exponent = [classes]int64{}, 0
+// SetFloat makes z so many terms of x.
+func (z *Number) SetFloat(x float64, copies int64) {
 	c := classOf(x)
-	if w.terms[c] = 1; c != positive && c != negative {
-		w.units.SetInt64(0)
+	if c >= finiteClasses {
+		w := z.useWide()
+		w.setInt(0)
+		w.terms[c] = copies
 		return
 	}
-	fraction, exponent := math.Frexp(x)
-	units := int64(fraction * (1 << 53))
-	spare := bits.TrailingZeros64(uint64(units))
-	w.units.SetInt64(units >> spare)
-	w.exponent = int32(exponent - 53 + spare)
-}
-
-func classOf(x float64) class {
-	switch {
-	case x > math.MaxFloat64:
-		return plusInf
-	case x < -math.MaxFloat64:
-		return minusInf
-	case x > 0:
-		return positive
-	case x < 0:
-		return negative
-	case x == 0:
-		return zero
+	z.form, z.terms = asFixed, [finiteClasses]int64{}
+	if z.terms[c] = copies; c == zero {
+		z.units, z.exponent = int256{}, 0
+		return
 	}
-	return nan
+	word := math.Float64bits(x)
+	mantissa, exponent := word&(1<<52-1), int(word>>52&0x7ff)
+	if exponent != 0 {
+		mantissa, exponent = mantissa|1<<52, exponent-1
+	}
+	spare := bits.TrailingZeros64(mantissa)
+	units := int64(mantissa >> (spare & 63))
+	if c == negative {
+		units = -units
+	}
+	if z.exponent = int32(exponent - 1074 + spare); magnitude(copies) < 1<<10 {
+		z.units = extend(units * copies)
+	} else {
+		z.units = extend(units).times(extend(copies))
+	}
 }
 
 // Empty reports that every term has been retracted.
 func (z *Number) Empty() bool {
-	if z.isWide() {
-		return z.wide.units.Sign() == 0 && z.wide.terms == [classes]int64{}
+	switch z.form {
+	case asInteger:
+		return z.terms[positive] == 0
+	case asFixed:
+		return z.terms[positive]|z.terms[negative]|z.terms[zero] == 0 && z.units.isZero()
 	}
-	return z.small == 0
+	return z.wide.empty()
 }
 
 // Int64 returns a sum of integers, and whether it fits. If not, it is cut to 64 bits.
 func (z *Number) Int64() (int64, bool) {
-	if z.isWide() {
+	if z.form == asWide {
 		return z.wide.terms[positive], z.wide.units.IsInt64()
 	}
-	return z.small, true
+	return z.terms[positive], z.form == asInteger || z.units.size() < 64
+}
+
+// fixed returns the parts of a number that is not wide.
+func (z *Number) fixed() (units int256, exponent int32, positives, negatives, zeros int64) {
+	if z.form == asInteger {
+		return extend(z.terms[positive]), 0, z.terms[positive], 0, 0
+	}
+	return z.units, z.exponent, z.terms[positive], z.terms[negative], z.terms[zero]
 }
 
 // Calculator holds the scratch memory with which operations avoid allocating.
@@ -120,94 +102,91 @@ type Calculator struct {
 	float    big.Float
 }
 
-func (w *wide) setInt(x int64) *wide {
-	w.units.SetInt64(x)
-	w.exponent, w.terms = 0, [classes]int64{positive: x}
-	return w
-}
-
-func (c *Calculator) operand(i int, x *Number) *wide {
-	if x.isWide() {
-		return x.wide
-	}
-	return c.operands[i].setInt(x.small)
-}
-
 // Add adds x to z.
 func (c *Calculator) Add(z, x *Number) {
-	if !z.isWide() {
-		if sum := z.small + x.small; !x.isWide() && (z.small^sum)&(x.small^sum) >= 0 {
-			z.small = sum
+	if z.form|x.form == asInteger {
+		if sum, ok := added(z.terms[positive], x.terms[positive]); ok {
+			z.terms[positive] = sum
 			return
 		}
-		z.useWide().setInt(z.small)
 	}
-	sum, term := z.wide, c.operand(0, x)
-	for i, n := range &term.terms {
-		sum.terms[i] += n
+	if z.form == asWide || x.form == asWide || !z.addFixed(x) {
+		c.addWide(z, x)
 	}
-	switch gap := term.exponent - sum.exponent; {
-	case term.units.Sign() == 0:
-	case sum.units.Sign() == 0:
-		sum.units.Set(&term.units)
-		sum.exponent = term.exponent
-	case gap >= 0:
-		sum.units.Add(&sum.units, c.units.Lsh(&term.units, uint(gap)))
-	default:
-		sum.units.Add(c.units.Lsh(&sum.units, uint(-gap)), &term.units)
-		sum.exponent = term.exponent
+}
+
+func added(a, b int64) (sum int64, fits bool) {
+	sum = a + b
+	return sum, (a^sum)&(b^sum) >= 0
+}
+
+// addFixed changes nothing unless the sum is sure to fit.
+func (z *Number) addFixed(x *Number) (fits bool) {
+	sum, exponent, positives, negatives, zeros := z.fixed()
+	term, termExponent, morePositives, moreNegatives, moreZeros := x.fixed()
+	if sum.isZero() || exponent > termExponent && !term.isZero() {
+		sum, term, exponent, termExponent = term, sum, termExponent, exponent
 	}
+	if !term.isZero() {
+		gap := termExponent - exponent
+		if sum.size() > sizeMax || term.size()+int(gap) > sizeMax {
+			return false
+		}
+		sum = sum.plus(term.shifted(uint(gap)))
+	}
+	z.form, z.units, z.exponent = asFixed, sum, exponent
+	z.terms[positive], z.terms[negative], z.terms[zero] = positives+morePositives, negatives+moreNegatives, zeros+moreZeros
+	return true
 }
 
 // Multiply makes z the product of x and y, either of which it may be.
 func (c *Calculator) Multiply(z, x, y *Number) {
-	if !x.isWide() && !y.isWide() && bits.Len64(magnitude(x.small))+bits.Len64(magnitude(y.small)) < 64 {
-		z.SetInt(x.small * y.small)
-		return
+	switch a, b := x.terms[positive], y.terms[positive]; {
+	case x.form|y.form == asInteger && bits.Len64(magnitude(a))+bits.Len64(magnitude(b)) < 64:
+		z.SetInt(a * b)
+	case x.form == asWide || y.form == asWide || !z.multiplyFixed(x, y):
+		c.multiplyWide(z, x, y)
 	}
-	a, b := c.operand(0, x), c.operand(1, y)
-	var terms [classes]int64
-	for i, m := range &a.terms {
-		if m != 0 {
-			for j, n := range &b.terms {
-				terms[products[i][j]] += m * n
-			}
-		}
+}
+
+// multiplyFixed changes nothing unless the product is sure to fit.
+func (z *Number) multiplyFixed(x, y *Number) (fits bool) {
+	a, aExponent, aPositives, aNegatives, aZeros := x.fixed()
+	b, bExponent, bPositives, bNegatives, bZeros := y.fixed()
+	if a.size()+b.size() > sizeMax {
+		return false
 	}
-	c.units.Mul(&a.units, &b.units)
-	w := z.useWide()
-	w.terms, w.exponent = terms, a.exponent+b.exponent
-	w.units, c.units = c.units, w.units
+	z.form, z.units, z.exponent = asFixed, a.times(b), aExponent+bExponent
+	z.terms[positive] = aPositives*bPositives + aNegatives*bNegatives
+	z.terms[negative] = aPositives*bNegatives + aNegatives*bPositives
+	z.terms[zero] = aZeros*(bPositives+bNegatives+bZeros) + (aPositives+aNegatives)*bZeros
+	return true
 }
 
 func magnitude(x int64) uint64 { return uint64((x ^ x>>63) - x>>63) }
 
 // Float returns the DOUBLE nearest to x.
 func (c *Calculator) Float(x *Number) float64 {
-	if !x.isWide() {
-		return float64(x.small)
+	switch {
+	case x.form == asInteger:
+		return float64(x.terms[positive])
+	case x.form == asWide || x.exponent < subnormalRisk:
+		return c.round(c.operand(0, x))
+	case x.units.isZero():
+		return 0
 	}
-	switch w := x.wide; {
-	case w.terms[nan] != 0 || w.terms[plusInf] != 0 && w.terms[minusInf] != 0:
-		return math.NaN()
-	case w.terms[plusInf] != 0:
-		return math.Inf(1)
-	case w.terms[minusInf] != 0:
-		return math.Inf(-1)
+	size := x.units.abs()
+	if size.negative() { // -2^255 is its own opposite
+		return c.round(c.operand(0, x))
 	}
-	return c.round(x.wide)
-}
-
-func (c *Calculator) round(w *wide) float64 {
-	length := w.units.BitLen()
-	if length+int(w.exponent) < -1000 { // near the subnormals, where Ldexp would round again
-		f, _ := c.float.SetMantExp(c.float.SetPrec(0).SetInt(&w.units), int(w.exponent)).Float64()
-		return f
-	}
-	cut := uint(max(length-63, 0))
-	top := c.units.Rsh(c.units.Abs(&w.units), cut).Int64()
-	if cut > 0 && w.units.TrailingZeroBits() < cut {
+	spare := 255 - size.size()
+	size = size.shifted(uint(spare))
+	top := int64(size.d)
+	if size.a|size.b|size.c != 0 {
 		top |= 1 // what is cut off only ever breaks a tie
 	}
-	return math.Ldexp(float64(top*int64(w.units.Sign())), int(cut)+int(w.exponent))
+	if x.units.negative() {
+		top = -top
+	}
+	return math.Ldexp(float64(top), 192-spare+int(x.exponent))
 }

@@ -1,51 +1,136 @@
 package ring
 
-import (
-	"math/big"
-
-	"github.com/crocoedge/crocoedge/ivm/internal/saved"
-)
-
 const (
-	numberBytes = 16
-	// wideBytes suits sensor values. Terms of very different sizes take more.
-	wideBytes = 144
-	// exponentMax is far past what products of DOUBLEs reach, and keeps damaged state from asking for huge shifts.
-	exponentMax = 1 << 24
+	// A slot that has held only integers takes one word. Any other takes sumWords:
+	//
+	//	terms (3) | units (4), or for a wide its place | exponent × 256 + form
+	sumWords, unitsWord, formWord = 8, 3, 7
+	// wideBytes suits values of like size.
+	wideBytes = 176
 )
 
-// Payloads holds Width numbers for each id from 0 up.
+// Payloads holds Width numbers, its slots, for each id from 0 up. They are packed in
+// one array without pointers, which a change need not allocate for, nor the collector visit.
 type Payloads struct {
-	Width   int
-	numbers []Number
-	wides   int64
+	Width int
+
+	words []int64
+	// starts has each slot's offset in an id's words, and then their number.
+	starts []int
+	wides  []*wide
+	free   []int64 // places in wides
+	read   []Number
 }
 
-// At returns an id's numbers, which only Payloads may change. They are valid until the next call.
-func (p *Payloads) At(id int32) []Number {
-	end := (int(id) + 1) * p.Width
-	if end > len(p.numbers) {
-		p.numbers = append(p.numbers, make([]Number, end-len(p.numbers))...)
+// of returns an id's words.
+func (p *Payloads) of(id int32) []int64 {
+	for len(p.starts) <= p.Width {
+		p.starts = append(p.starts, len(p.starts))
 	}
-	return p.numbers[end-p.Width : end]
+	stride := p.starts[p.Width]
+	end := (int(id) + 1) * stride
+	if end > len(p.words) {
+		p.words = append(p.words, make([]int64, end-len(p.words))...)
+	}
+	return p.words[end-stride : end]
+}
+
+func (p *Payloads) slot(words []int64, slot int) []int64 {
+	return words[p.starts[slot]:p.starts[slot+1]]
+}
+
+// unpack lends z a wide number's memory.
+func (p *Payloads) unpack(z *Number, from []int64) {
+	z.form, z.terms[positive], z.wide = asInteger, from[0], nil
+	if len(from) < sumWords {
+		return
+	}
+	z.form, z.exponent, z.terms = form(from[formWord]), int32(from[formWord]>>8), [finiteClasses]int64(from)
+	if z.units = (int256{uint64(from[3]), uint64(from[4]), uint64(from[5]), uint64(from[6])}); z.form == asWide {
+		z.wide = p.wides[from[unitsWord]]
+	}
+}
+
+// pack takes over a wide number's memory. A slot that is wide stays so until it is cleared.
+func (p *Payloads) pack(id int32, slot int, x *Number) {
+	to := p.slot(p.of(id), slot)
+	if x.form == asInteger {
+		to[0] = x.terms[positive]
+		return
+	}
+	if len(to) < sumWords {
+		p.enlarge(slot)
+		to = p.slot(p.of(id), slot)
+	}
+	switch {
+	case x.form == asFixed:
+		*(*[finiteClasses]int64)(to) = x.terms
+		to[3], to[4], to[5], to[6] = int64(x.units.a), int64(x.units.b), int64(x.units.c), int64(x.units.d)
+	case form(to[formWord]) != asWide:
+		to[unitsWord] = p.keep(x.wide)
+	}
+	to[formWord] = int64(x.exponent)<<8 | int64(x.form)
+}
+
+func (p *Payloads) keep(w *wide) (place int64) {
+	last := len(p.free) - 1
+	if last < 0 {
+		p.wides = append(p.wides, w)
+		return int64(len(p.wides) - 1)
+	}
+	place, p.free = p.free[last], p.free[:last]
+	p.wides[place] = w
+	return place
+}
+
+// enlarge gives a slot sumWords for every id.
+func (p *Payloads) enlarge(slot int) {
+	stride, end := p.starts[p.Width], p.starts[slot+1]
+	words := make([]int64, 0, len(p.words)/stride*(stride+sumWords-1))
+	for ; len(p.words) > 0; p.words = p.words[stride:] {
+		words = append(append(append(words, p.words[:end]...), make([]int64, sumWords-1)...), p.words[end:stride]...)
+	}
+	p.words = words
+	for later := slot + 1; later <= p.Width; later++ {
+		p.starts[later] += sumWords - 1
+	}
+}
+
+// At returns an id's numbers, which must not be changed. They are valid until the next call of any method.
+func (p *Payloads) At(id int32) []Number {
+	if p.read == nil {
+		p.read = make([]Number, p.Width)
+	}
+	words := p.of(id)
+	for slot := range p.read {
+		p.unpack(&p.read[slot], p.slot(words, slot))
+	}
+	return p.read
 }
 
 // Add adds a change to an id's numbers.
 func (p *Payloads) Add(c *Calculator, id int32, change []Number) {
-	numbers := p.At(id)
-	for i := range numbers {
-		had := numbers[i].wide
-		if c.Add(&numbers[i], &change[i]); numbers[i].wide != had {
-			p.wides++
+	words := p.of(id)
+	for slot := range change {
+		held, x := p.slot(words, slot), &change[slot]
+		if total, fits := added(held[0], x.terms[positive]); fits && len(held) == 1 && x.form == asInteger {
+			held[0] = total
+			continue
 		}
+		var sum Number
+		p.unpack(&sum, held)
+		c.Add(&sum, x)
+		p.pack(id, slot, &sum)
+		words = p.of(id)
 	}
 }
 
 // Empty reports that all of an id's numbers are empty.
 func (p *Payloads) Empty(id int32) bool {
-	numbers := p.At(id)
-	for i := range numbers {
-		if !numbers[i].Empty() {
+	words := p.of(id)
+	for slot := range p.Width {
+		var x Number
+		if p.unpack(&x, p.slot(words, slot)); !x.Empty() {
 			return false
 		}
 	}
@@ -54,67 +139,16 @@ func (p *Payloads) Empty(id int32) bool {
 
 // Clear empties an id's numbers and frees their memory.
 func (p *Payloads) Clear(id int32) {
-	numbers := p.At(id)
-	for i := range numbers {
-		if numbers[i].wide != nil {
-			p.wides--
+	words := p.of(id)
+	for slot := 0; slot < p.Width && len(p.wides) > len(p.free); slot++ {
+		if held := p.slot(words, slot); len(held) == sumWords && form(held[formWord]) == asWide {
+			p.wides[held[unitsWord]], p.free = nil, append(p.free, held[unitsWord])
 		}
 	}
-	clear(numbers)
+	clear(words)
 }
 
 // Bytes estimates the memory in use.
-func (p *Payloads) Bytes() int64 { return numberBytes*int64(cap(p.numbers)) + wideBytes*p.wides }
-
-// Save writes an id's numbers in a form that depends only on their values.
-func (p *Payloads) Save(c *Calculator, to *saved.Writer, id int32) {
-	numbers := p.At(id)
-	for i := range numbers {
-		w := c.operand(0, &numbers[i])
-		spare := w.units.TrailingZeroBits()
-		units, exponent := c.units.Rsh(&w.units, spare), int64(w.exponent)+int64(spare)
-		if units.Sign() == 0 {
-			exponent = 0
-		}
-		count := w.terms[positive]
-		isInteger := w.terms == [classes]int64{positive: count} && exponent >= 0 && exponent < 64 &&
-			new(big.Int).Lsh(units, uint(exponent)).Cmp(big.NewInt(count)) == 0
-		to.Int(count)
-		if to.Bool(isInteger); !isInteger {
-			for _, n := range w.terms[positive+1:] {
-				to.Int(n)
-			}
-			to.Int(exponent)
-			to.Text(string(units.Bytes()))
-			to.Bool(units.Sign() < 0)
-		}
-	}
-}
-
-// Load reads into an id that is empty.
-func (p *Payloads) Load(from *saved.Reader, id int32) {
-	numbers := p.At(id)
-	for i := range numbers {
-		count := from.Int()
-		if numbers[i].SetInt(count); !from.Bool() {
-			p.wides++
-			numbers[i].useWide().load(from, count)
-		}
-	}
-}
-
-func (w *wide) load(from *saved.Reader, count int64) {
-	w.terms[positive] = count
-	for i := positive + 1; i < classes; i++ {
-		w.terms[i] = from.Int()
-	}
-	exponent := from.Int()
-	if w.units.SetBytes([]byte(from.Text())); from.Bool() {
-		w.units.Neg(&w.units)
-	}
-	if from.Require(-exponentMax < exponent && exponent < exponentMax, "bad exponent") {
-		// An integer has no exponent.
-		w.units.Lsh(&w.units, uint(max(exponent, 0)))
-		w.exponent = int32(min(exponent, 0))
-	}
+func (p *Payloads) Bytes() int64 {
+	return 8*int64(cap(p.words)+cap(p.wides)+cap(p.free)) + wideBytes*int64(len(p.wides)-len(p.free))
 }
