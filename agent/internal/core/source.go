@@ -24,8 +24,9 @@ type source struct {
 	// problem says why a table's file could not be loaded.
 	problem string
 	// changed means that the table's last checkpoint is out of date.
-	changed bool
-	history history
+	changed  bool
+	history  history
+	topicKey topicKey
 
 	key string
 	// filter is the topic filter, with the gateway's name filled in.

@@ -111,7 +111,7 @@ func (c *Core) loadFile(s *source) error {
 // receiveTableRows replaces the rows with a message's keys. An empty message deletes the row that its topic names.
 func (c *Core) receiveTableRows(s *source, m payload.Message) error {
 	if len(m.Payload) == 0 {
-		key, err := keyInTopic(s, m)
+		key, err := s.topicKey.read(s, m)
 		if err == nil {
 			c.changeTable(s, s.table.DeleteKey(key))
 		}
@@ -121,7 +121,7 @@ func (c *Core) receiveTableRows(s *source, m payload.Message) error {
 	if err != nil {
 		return err
 	}
-	changes, err := s.table.Insert(s.table.WithDefaults(rows), catalog.Replace)
+	changes, err := s.table.Upsert(rows)
 	if err != nil {
 		return err
 	}
@@ -144,25 +144,43 @@ func (c *Core) checkRoom(s *source, changes *row.Batch) error {
 	return nil
 }
 
-func keyInTopic(s *source, m payload.Message) ([]row.Value, error) {
+// topicKey reads a table's primary key from a message's topic.
+type topicKey struct {
+	decoder *payload.Decoder
+	decoded *row.Batch
+	values  []row.Value
+}
+
+// someText stands in for an empty payload, which would give no row.
+var someText = []byte("-")
+
+func (k *topicKey) read(s *source, m payload.Message) ([]row.Value, error) {
+	if k.decoder == nil {
+		if err := k.prepare(s); err != nil {
+			return nil, err
+		}
+	}
+	k.decoded.Truncate(0)
+	m.Payload = someText
+	if _, err := k.decoder.Decode(m, k.decoded); err != nil {
+		return nil, err
+	}
+	k.values = k.decoded.Row(0, k.values)
+	return k.values, nil
+}
+
+func (k *topicKey) prepare(s *source) (err error) {
 	spec, columns := payload.Spec{Format: "text", Timezone: s.def.Payload.Timezone}, row.Schema{}
 	for _, column := range s.table.Definition().Key {
 		from := s.def.Payload.Columns[column]
 		if from.Source.Kind != payload.FromTopic {
-			return nil, fmt.Errorf("an empty message deletes a row only if the key comes from the topic, and %s does not", from.Name)
+			return fmt.Errorf("an empty message deletes a row only if the key comes from the topic, and %s does not", from.Name)
 		}
 		spec.Columns, columns = append(spec.Columns, from), append(columns, s.def.Columns[column])
 	}
-	decoder, err := payload.NewDecoder(spec, allColumns(columns))
-	if err != nil {
-		return nil, err
-	}
-	key := row.NewBatch(columns)
-	m.Payload = []byte("-") // An empty payload would give no row.
-	if _, err := decoder.Decode(m, key); err != nil {
-		return nil, err
-	}
-	return key.Row(0, nil), nil
+	k.decoded = row.NewBatch(columns)
+	k.decoder, err = payload.NewDecoder(spec, allColumns(columns))
+	return err
 }
 
 // changeTable logs changes and makes them. They are durable after the next commit, all or none.
@@ -184,7 +202,7 @@ func (c *Core) recordRows(s *source, rows *row.Batch) {
 	if s.isTable() {
 		defer c.noteTableChange(s, c.store.Head())
 	}
-	var stored []byte
+	stored := make([]byte, 0, 512) // Most records are one message's row.
 	for i := range rows.Len() {
 		if stored = table.AppendRow(stored, rows, i); len(stored) >= maxRowsRecordBytes || i == rows.Len()-1 {
 			c.store.Append(deltastore.Record{Kind: deltastore.KindRows, Source: s.current().id, Arrival: c.now.Wall, Payload: stored})

@@ -17,7 +17,7 @@ var ErrChanged = errors.New("a row changed while the statement ran")
 type draft struct {
 	*Table
 	changes *row.Batch
-	// keyed has the row that the changes so far leave under each key that they touch, or "".
+	// keyed has the row that the changes so far leave under each key that they touch, or "". It may be nil for one row.
 	keyed map[string]string
 }
 
@@ -25,14 +25,11 @@ func (t *Table) newDraft() *draft {
 	return &draft{Table: t, changes: row.NewBatch(t.def.Columns), keyed: map[string]string{}}
 }
 
-func (d *draft) holder(key string) string {
-	if stored, touched := d.keyed[key]; touched {
+func (d *draft) holder(key []byte) string {
+	if stored, touched := d.keyed[string(key)]; touched {
 		return stored
 	}
-	if slot, found := d.first[key]; found {
-		return d.slots[slot]
-	}
-	return ""
+	return d.withKey(key)
 }
 
 // claim checks a new row against the constraints and gives it its key. It returns false if the row is to be ignored.
@@ -45,18 +42,28 @@ func (d *draft) claim(values []row.Value, onConflict catalog.Conflict) (bool, er
 	if len(d.def.Key) == 0 {
 		return true, nil
 	}
-	key, stored := d.keyOf(values), d.encode(values)
+	key := d.identify(values)
 	switch holder := d.holder(key); {
 	case holder == "":
 	case onConflict == catalog.Fail:
 		return false, fmt.Errorf("table %s: duplicate primary key %s", d.def.Name, d.describeKey(values))
-	case onConflict == catalog.Ignore || holder == stored:
+	case onConflict == catalog.Ignore || holder == string(d.encode(values)):
 		return false, nil
 	default:
 		d.changes.AppendRow(d.decode(holder), -1)
 	}
-	d.keyed[key] = stored
+	if d.keyed != nil {
+		d.keyed[string(key)] = string(d.encode(values))
+	}
 	return true, nil
+}
+
+func (d *draft) insert(values []row.Value, onConflict catalog.Conflict) error {
+	wanted, err := d.claim(values, onConflict)
+	if wanted {
+		d.changes.AppendRow(values, 1)
+	}
+	return err
 }
 
 func (t *Table) describeKey(values []row.Value) string {
@@ -73,10 +80,8 @@ func (t *Table) Insert(rows *row.Batch, onConflict catalog.Conflict) (*row.Batch
 	var values []row.Value
 	for i := range rows.Len() {
 		values = rows.Row(i, values)
-		if wanted, err := d.claim(values, onConflict); err != nil {
+		if err := d.insert(values, onConflict); err != nil {
 			return nil, err
-		} else if wanted {
-			d.changes.AppendRow(values, 1)
 		}
 	}
 	return d.changes, nil
@@ -94,7 +99,7 @@ func (t *Table) Update(pairs *row.Batch) (*row.Batch, error) {
 	var before, after []row.Value
 	for i := 0; i < pairs.Len() && len(t.def.Key) > 0; i++ {
 		before = older.Row(i, before)
-		d.keyed[t.keyOf(before)] = ""
+		d.keyed[string(t.identify(before))] = ""
 	}
 	for i := range pairs.Len() {
 		before, after = older.Row(i, before), newer.Row(i, after)
@@ -114,18 +119,10 @@ func (t *Table) Delete(rows *row.Batch) (*row.Batch, error) {
 	return &row.Batch{Cols: rows.Cols, Weights: slices.Repeat([]int64{-1}, rows.Len())}, t.requireRows(rows)
 }
 
-// DeleteKey returns the change that removes the row with a primary key, if there is one.
-func (t *Table) DeleteKey(key []row.Value) *row.Batch {
-	for found := range t.RowWithKey(key, slices.Repeat([]bool{true}, len(t.def.Columns))) {
-		found.Weights[0] = -1
-		return found
-	}
-	return row.NewBatch(t.def.Columns)
-}
-
 func (t *Table) requireRows(rows *row.Batch) error {
 	for stored, wanted := range t.count(rows) {
-		for range t.copies(stored) {
+		head, _ := t.chain(t.identify(t.decode(stored)))
+		for range t.copies(head, []byte(stored)) {
 			if wanted--; wanted == 0 {
 				break
 			}
@@ -142,7 +139,7 @@ func (t *Table) count(rows *row.Batch) map[string]int {
 	var values []row.Value
 	for i := range rows.Len() {
 		values = rows.Row(i, values)
-		counts[t.encode(values)]++
+		counts[string(t.encode(values))]++
 	}
 	return counts
 }
@@ -160,7 +157,7 @@ func (t *Table) Replace(rows *row.Batch) *row.Batch {
 	var values []row.Value
 	for i := range rows.Len() {
 		values = rows.Row(i, values)
-		if stored := t.encode(values); missing[stored] > 0 {
+		if stored := string(t.encode(values)); missing[stored] > 0 {
 			missing[stored]--
 			changes.AppendRow(values, 1)
 		}
@@ -170,7 +167,7 @@ func (t *Table) Replace(rows *row.Batch) *row.Batch {
 
 // CheckKeys says why rows that were stored under an earlier definition do not suit the primary key, if they do not.
 func (t *Table) CheckKeys() error {
-	if len(t.def.Key) == 0 || len(t.first) == t.live {
+	if len(t.def.Key) == 0 || t.first.Len() == t.live {
 		return nil
 	}
 	for slot, stored := range t.slots {
@@ -179,20 +176,4 @@ func (t *Table) CheckKeys() error {
 		}
 	}
 	return nil
-}
-
-// WithDefaults returns rows with each NULL replaced by its column's default, since a message cannot say DEFAULT.
-func (t *Table) WithDefaults(rows *row.Batch) *row.Batch {
-	filled := row.NewBatch(t.def.Columns)
-	var values []row.Value
-	for i := range rows.Len() {
-		values = rows.Row(i, values)
-		for c, v := range values {
-			if v.IsNull() {
-				values[c] = t.def.Defaults[c]
-			}
-		}
-		filled.AppendRow(values, 1)
-	}
-	return filled
 }

@@ -9,15 +9,15 @@ func (t *Table) Mend(changes *row.Batch) {
 		t.Apply(changes)
 		return
 	}
-	freed := int32(noSlot)
+	freed := noSlot
 	var values []row.Value
 	for i, weight := range changes.Weights {
 		values = changes.Row(i, values)
-		if slot, found := t.first[t.keyOf(values)]; found {
-			freed = t.remove(append([]row.Value(nil), t.decode(t.slots[slot])...))
+		if holder := t.withKey(t.identify(values)); holder != "" {
+			freed = t.remove(t.decode(holder))
 		}
 		if weight > 0 {
-			t.put(freed, t.encode(values))
+			t.put(freed, values)
 			freed = noSlot
 		}
 	}

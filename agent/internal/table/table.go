@@ -7,6 +7,7 @@ package table
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"iter"
 	"slices"
 
@@ -14,28 +15,27 @@ import (
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
 
-const noSlot = -1
-
 // Table is a table's rows.
 type Table struct {
 	def *catalog.Table
 	// slots holds each row in its stored form, or "" where one was deleted.
 	slots []string
 	live  int
-	// first and next chain the slots that share an identity: the primary key, or
-	// else the whole row. A table with no key has no index until a row is deleted.
-	first map[string]int32
-	next  []int32
+	// A table with no key has no index until a row is deleted. An identity lies in the first keyWidth columns.
+	index
+	indexed  bool
+	keyWidth int
 
-	values  []row.Value
-	scratch []byte
+	message         *draft
+	values, changed []row.Value
+	scratch         []byte
 }
 
 // New returns an empty table.
 func New(def *catalog.Table) *Table {
-	t := &Table{def: def}
+	t := &Table{def: def, index: index{seed: maphash.MakeSeed()}, keyWidth: len(def.Columns)}
 	if len(def.Key) > 0 {
-		t.first = map[string]int32{}
+		t.indexed, t.keyWidth = true, slices.Max(def.Key)+1
 	}
 	return t
 }
@@ -48,20 +48,19 @@ func (t *Table) Len() int { return t.live }
 
 // Apply makes changes. A row that follows a deletion takes its place, as after an UPDATE.
 func (t *Table) Apply(changes *row.Batch) {
-	freed := int32(noSlot)
-	var values []row.Value
+	freed := noSlot
 	for i, weight := range changes.Weights {
-		values = changes.Row(i, values)
+		t.changed = changes.Row(i, t.changed)
 		if weight < 0 {
-			freed = t.remove(values)
+			freed = t.remove(t.changed)
 			continue
 		}
-		t.put(freed, t.encode(values))
+		t.put(freed, t.changed)
 		freed = noSlot
 	}
 	if len(t.slots) > 2*t.live+row.BatchRows {
 		t.slots = slices.DeleteFunc(t.slots, func(stored string) bool { return stored == "" })
-		t.index()
+		t.reindex()
 	}
 }
 
@@ -72,14 +71,16 @@ func (t *Table) Rows(needs []bool) iter.Seq[*row.Batch] {
 
 // RowWithKey is Rows for the one row, if any, that has a primary key.
 func (t *Table) RowWithKey(key []row.Value, needs []bool) iter.Seq[*row.Batch] {
-	var identity []byte
+	return t.batches([]string{t.withValues(key)}, needs)
+}
+
+// withValues returns the stored row whose primary key has some values, or "".
+func (t *Table) withValues(key []row.Value) string {
+	t.sought = t.sought[:0]
 	for _, v := range key {
-		identity = row.AppendKey(identity, v)
+		t.sought = row.AppendKey(t.sought, v)
 	}
-	if slot, found := t.first[string(identity)]; found {
-		return t.batches([]string{t.slots[slot]}, needs)
-	}
-	return t.batches(nil, needs)
+	return t.withKey(t.sought)
 }
 
 func (t *Table) batches(slots []string, needs []bool) iter.Seq[*row.Batch] {
@@ -93,7 +94,7 @@ func (t *Table) batches(slots []string, needs []bool) iter.Seq[*row.Batch] {
 			stored = append(stored[:0], slot...)
 			r := row.Reader{Rest: stored}
 			for c, needed := range needs {
-				if v := r.Value(); needed {
+				if v := readValue(&r, needed); needed {
 					b.Cols[c].Append(v)
 				}
 			}
@@ -110,101 +111,67 @@ func (t *Table) batches(slots []string, needs []bool) iter.Seq[*row.Batch] {
 	}
 }
 
-func (t *Table) encode(values []row.Value) string {
-	t.scratch = t.scratch[:0]
+func appendStored(to []byte, values []row.Value) []byte {
 	for _, v := range values {
-		t.scratch = row.AppendValue(t.scratch, v)
+		to = row.AppendValue(to, v)
 	}
-	return string(t.scratch)
+	return to
+}
+
+// encode returns a row's stored form, which is valid until the next encoding or decoding.
+func (t *Table) encode(values []row.Value) []byte {
+	t.scratch = appendStored(t.scratch[:0], values)
+	return t.scratch
 }
 
 // decode returns values that are valid until the next call.
 func (t *Table) decode(stored string) []row.Value {
-	t.scratch, t.values = append(t.scratch[:0], stored...), t.values[:0]
-	for r := (row.Reader{Rest: t.scratch}); len(r.Rest) > 0; {
-		t.values = append(t.values, r.Value())
-	}
+	t.values = t.decodeFirst(len(t.def.Columns), stored, t.values)
 	return t.values
 }
 
-func (t *Table) keyOf(values []row.Value) string {
-	t.scratch = t.scratch[:0]
-	for _, c := range t.def.Key {
-		t.scratch = row.AppendKey(t.scratch, values[c])
+// decodeFirst returns some of a row's values in buf's memory. Text shares that of the row.
+func (t *Table) decodeFirst(count int, stored string, buf []row.Value) []row.Value {
+	t.scratch, buf = append(t.scratch[:0], stored...), buf[:0]
+	r := row.Reader{Rest: t.scratch}
+	for range count {
+		if kind, text := takeText(&r); kind != row.Null {
+			buf = append(buf, row.Value{Type: kind, S: stored[len(stored)-len(r.Rest)-len(text):][:len(text)]})
+		} else {
+			buf = append(buf, r.Value())
+		}
 	}
-	return string(t.scratch)
+	return buf
 }
 
-func (t *Table) identity(stored string) string {
-	if len(t.def.Key) == 0 {
-		return stored
+// takeText reads a TEXT or an INTERVAL without copying it. Of anything else it reads nothing, and returns Null.
+func takeText(r *row.Reader) (kind row.Type, text []byte) {
+	if len(r.Rest) == 0 || row.Type(r.Rest[0]) != row.Text && row.Type(r.Rest[0]) != row.Interval {
+		return row.Null, nil
 	}
-	return t.keyOf(t.decode(stored))
+	kind = row.Type(r.Byte())
+	return kind, r.Take(r.Uvarint())
 }
 
-func (t *Table) put(slot int32, stored string) {
+// readValue gives only the type of text that is not needed.
+func readValue(r *row.Reader, needed bool) row.Value {
+	if !needed {
+		if kind, _ := takeText(r); kind != row.Null {
+			return row.Value{Type: kind}
+		}
+	}
+	return r.Value()
+}
+
+func (t *Table) put(slot int32, values []row.Value) {
 	if slot == noSlot {
 		slot, t.slots = int32(len(t.slots)), append(t.slots, "")
 	}
-	t.slots[slot] = stored
+	t.slots[slot] = string(t.encode(values))
 	t.live++
-	if t.first != nil {
-		t.link(slot)
+	if t.indexed {
+		t.link(slot, values)
 	}
-}
-
-func (t *Table) link(slot int32) {
-	if int(slot) >= len(t.next) {
-		t.next = append(t.next, make([]int32, int(slot)+1-len(t.next))...)
-	}
-	identity := t.identity(t.slots[slot])
-	head, found := t.first[identity]
-	if !found {
-		head = noSlot
-	}
-	t.next[slot], t.first[identity] = head, slot
-}
-
-func (t *Table) index() {
-	t.first, t.next = make(map[string]int32, t.live), nil
-	for slot, stored := range t.slots {
-		if stored != "" {
-			t.link(int32(slot))
-		}
-	}
-}
-
-// copies yields the slots that hold exactly a row, each with the slot before it in the chain.
-func (t *Table) copies(stored string) iter.Seq2[int32, int32] {
-	if t.first == nil {
-		t.index()
-	}
-	return func(yield func(slot, previous int32) bool) {
-		slot, found := t.first[t.identity(stored)]
-		for previous := int32(noSlot); found && slot != noSlot; previous, slot = slot, t.next[slot] {
-			if t.slots[slot] == stored && !yield(slot, previous) {
-				return
-			}
-		}
-	}
-}
-
-func (t *Table) remove(values []row.Value) int32 {
-	stored := t.encode(values)
-	for slot, previous := range t.copies(stored) {
-		switch identity := t.identity(stored); {
-		case previous != noSlot:
-			t.next[previous] = t.next[slot]
-		case t.next[slot] != noSlot:
-			t.first[identity] = t.next[slot]
-		default:
-			delete(t.first, identity)
-		}
-		t.slots[slot] = ""
-		t.live--
-		return slot
-	}
-	return noSlot
 }
 
 // AppendRow appends the stored form of row i of changes: its weight, then its values.
@@ -222,7 +189,7 @@ func ReadRows(stored []byte, needs []bool, into *row.Batch) error {
 	for len(r.Rest) > 0 {
 		into.Weights = append(into.Weights, r.Varint())
 		for c, needed := range needs {
-			v := r.Value()
+			v := readValue(&r, needed)
 			if !v.IsNull() && v.Type != into.Cols[c].Type {
 				return row.ErrEncoding
 			}

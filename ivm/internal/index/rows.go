@@ -12,10 +12,11 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/slots"
 )
 
 // None is the id of no row.
-const None int32 = -1
+const None = slots.None
 
 // Rows numbers its rows, and uses the ids of freed ones again. Callers number the groups, from 0.
 type Rows struct {
@@ -27,10 +28,10 @@ type Rows struct {
 	groups    []group
 	free      []int32
 	pending   []int32
-	isPending []bool
+	isPending []uint64 // a bit for each id, so that it stays in the cache
 	textBytes int64
 
-	table    []entry // open addressing with linear probing; a power of two long
+	table    slots.Table // finds a row by its contents
 	seed     uint64
 	textSeed maphash.Seed
 }
@@ -50,10 +51,7 @@ type group struct {
 
 // New returns an empty set. If order is nil, a group lists its rows as they were committed.
 func New(schema row.Schema, order func(a, b int32) int) *Rows {
-	return &Rows{
-		Cols: row.NewBatch(schema).Cols, order: order,
-		table: make([]entry, 8), seed: rand.Uint64(), textSeed: maphash.MakeSeed(),
-	}
+	return &Rows{Cols: row.NewBatch(schema).Cols, order: order, seed: rand.Uint64(), textSeed: maphash.MakeSeed()}
 }
 
 // Len returns the number of distinct rows.
@@ -98,13 +96,10 @@ func (r *Rows) Restore(g int32, cols []row.Vector, i int, weight int64) int32 {
 // find adds the row if it is new.
 func (r *Rows) find(g int32, cols []row.Vector, i int) int32 {
 	hash := r.hash(g, cols, i)
-	e := r.probe(hash, g, cols, i)
-	id := e.id
-	if e.hash == 0 {
+	id := r.table.Find(hash, func(id int32) bool { return r.slots[id].group == g && r.same(id, cols, i) })
+	if id == None {
 		id = r.allocate(g, hash, cols, i)
-		if *e = (entry{hash, id}); r.Len() > len(r.table)/4*3 {
-			r.growTable()
-		}
+		r.table.Add(hash, id)
 	}
 	return id
 }
@@ -117,16 +112,16 @@ func (r *Rows) Remove(id int32) {
 }
 
 func (r *Rows) markPending(id int32) {
-	if !r.isPending[id] {
-		r.isPending[id], r.pending = true, append(r.pending, id)
+	if word, bit := &r.isPending[id>>6], uint64(1)<<(id&63); *word&bit == 0 {
+		*word, r.pending = *word|bit, append(r.pending, id)
 	}
 }
 
 func (r *Rows) allocate(g int32, hash uint32, cols []row.Vector, i int) (id int32) {
 	if last := len(r.free) - 1; last >= 0 {
 		id, r.free = r.free[last], r.free[:last]
-	} else {
-		id, r.slots, r.isPending = r.IDs(), extended(r.slots), extended(r.isPending)
+	} else if id, r.slots = r.IDs(), extended(r.slots); id&63 == 0 {
+		r.isPending = append(r.isPending, 0)
 	}
 	for int(g) >= len(r.groups) {
 		r.groups = append(r.groups, group{root: None})
@@ -164,7 +159,7 @@ func (r *Rows) Commit(id int32) {
 // Settle frees the pending rows, all committed by now, that have no weight. It names each group that this empties.
 func (r *Rows) Settle(emptied func(group int32)) {
 	for _, id := range r.pending {
-		r.isPending[id] = false
+		r.isPending[id>>6] = 0
 		if s := &r.slots[id]; s.weight == 0 {
 			g := s.group
 			r.release(id)
@@ -179,7 +174,7 @@ func (r *Rows) Settle(emptied func(group int32)) {
 }
 
 func (r *Rows) release(id int32) {
-	r.deleteEntry(id)
+	r.table.Remove(r.slots[id].hash, id)
 	for c := range r.Cols {
 		if texts := r.Cols[c].Texts; len(texts) > 0 {
 			r.textBytes -= int64(len(texts[id]))
@@ -191,7 +186,7 @@ func (r *Rows) release(id int32) {
 
 // Bytes estimates the memory in use.
 func (r *Rows) Bytes() int64 {
-	total := r.textBytes + 33*int64(cap(r.slots)) + 8*int64(cap(r.groups)+len(r.table)) + 4*int64(cap(r.free)+cap(r.pending))
+	total := r.textBytes + r.table.Bytes() + 32*int64(cap(r.slots)) + 8*int64(cap(r.groups)+cap(r.isPending)) + 4*int64(cap(r.free)+cap(r.pending))
 	for c := range r.Cols {
 		v := &r.Cols[c]
 		total += 8*int64(cap(v.Ints)+cap(v.Floats)) + 16*int64(cap(v.Texts)) + int64(cap(v.Nulls))

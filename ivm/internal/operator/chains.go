@@ -1,45 +1,56 @@
 package operator
 
 import (
+	"hash/maphash"
+
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/slots"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 )
 
 // endOfChain follows the last entry of a key.
-const endOfChain = -1
+const endOfChain = slots.None
 
 // chainIndex finds entries, which are numbered from 0, by a key that several may have.
+// It keeps no keys, since each is part of its entries.
 type chainIndex struct {
-	table *keys.Table
-	heads []int32     // by key
+	has   func(entry int32, key []byte) bool
+	seed  maphash.Seed
+	heads slots.Table
 	links []chainLink // by entry
 }
 
-type chainLink struct{ key, previous, next int32 }
+type chainLink struct {
+	hash           uint32
+	previous, next int32
+}
 
-func newChainIndex() *chainIndex { return &chainIndex{table: keys.NewTable()} }
+func newChainIndex(has func(entry int32, key []byte) bool) *chainIndex {
+	return &chainIndex{has: has, seed: maphash.MakeSeed()}
+}
+
+func (x *chainIndex) find(key []byte) (head int32, hash uint32) {
+	hash = uint32(maphash.Bytes(x.seed, key))
+	return x.heads.Find(hash, func(entry int32) bool { return x.has(entry, key) }), hash
+}
 
 func (x *chainIndex) first(key []byte) int32 {
-	if id, ok := x.table.Find(key); ok {
-		return x.heads[id]
-	}
-	return endOfChain
+	head, _ := x.find(key)
+	return head
 }
 
 func (x *chainIndex) next(entry int32) int32 { return x.links[entry].next }
 
 func (x *chainIndex) insert(entry int32, key []byte) {
-	id, _ := x.table.Add(key)
-	if int(id) == len(x.heads) {
-		x.heads = append(x.heads, endOfChain)
-	}
+	head, hash := x.find(key)
 	for int(entry) >= len(x.links) {
 		x.links = append(x.links, chainLink{})
 	}
-	if head := x.heads[id]; head != endOfChain {
+	if head != endOfChain {
 		x.links[head].previous = entry
 	}
-	x.links[entry], x.heads[id] = chainLink{id, endOfChain, x.heads[id]}, entry
+	x.links[entry] = chainLink{hash, endOfChain, head}
+	x.heads.Replace(hash, head, entry)
 }
 
 func (x *chainIndex) remove(entry int32) {
@@ -49,17 +60,21 @@ func (x *chainIndex) remove(entry int32) {
 	}
 	if link.previous != endOfChain {
 		x.links[link.previous].next = link.next
-	} else if x.heads[link.key] = link.next; link.next == endOfChain {
-		x.table.Delete(link.key)
+	} else {
+		x.heads.Replace(link.hash, entry, link.next)
 	}
 }
 
-func (x *chainIndex) bytes() int64 {
-	return x.table.Bytes() + 4*int64(cap(x.heads)) + 12*int64(cap(x.links))
-}
+func (x *chainIndex) clear() { x.heads, x.links = slots.Table{}, nil }
+
+func (x *chainIndex) bytes() int64 { return x.heads.Bytes() + 12*int64(cap(x.links)) }
 
 // cutKeyPart splits the encoding of one value off the start of a key.
 func cutKeyPart(key string, t row.Type) (part, rest string, ok bool) {
 	_, rest, ok = keys.DecodeValue(key, t)
 	return key[:len(key)-len(rest)], rest, ok
+}
+
+func startsWith(text string, prefix []byte) bool {
+	return len(text) >= len(prefix) && text[:len(prefix)] == string(prefix)
 }

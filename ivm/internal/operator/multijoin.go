@@ -108,10 +108,22 @@ func (p *multiPart) addIndexes(parts []*multiPart) {
 		shared := slices.DeleteFunc(slices.Clone(p.keys), func(k int) bool { return !slices.Contains(other.keys, k) })
 		known := slices.ContainsFunc(p.indexes, func(x partIndex) bool { return slices.Equal(x.keys, shared) })
 		if other != p && len(shared) > 0 && !known {
-			p.indexes = append(p.indexes, partIndex{shared, newChainIndex()})
+			p.indexes = append(p.indexes, partIndex{shared, newChainIndex(func(id int32, key []byte) bool { return p.hasKeys(id, shared, key) })})
 		}
 	}
 	slices.SortStableFunc(p.indexes, func(a, b partIndex) int { return len(b.keys) - len(a.keys) })
+}
+
+// hasKeys reports whether a row's values for some of the join's keys, end to end, are those encoded.
+func (p *multiPart) hasKeys(id int32, keys []int, encoded []byte) bool {
+	for _, k := range keys {
+		value := p.keyValue(id, k)
+		if len(encoded) < len(value) || string(encoded[:len(value)]) != value {
+			return false
+		}
+		encoded = encoded[len(value):]
+	}
+	return true
 }
 
 // keyValue returns the encoded value that a row has for one of the join's keys.

@@ -54,8 +54,8 @@ func (r *restingPart) record(log *spill.Log, id int32, weight int64) {
 func (r *restingPart) forget() {
 	p := r.part
 	p.rows, p.weights = keys.NewTable(), nil
-	for i := range p.indexes {
-		p.indexes[i].chainIndex = newChainIndex()
+	for _, index := range p.indexes {
+		index.clear()
 	}
 }
 

@@ -96,7 +96,7 @@ func (r *restingMap) forget() {
 	m := r.m
 	m.table, m.payloads, m.touched, r.fetched = keys.NewTable(), ring.Payloads{Width: m.payloads.Width}, nil, nil
 	if m.index != nil {
-		m.index = newChainIndex()
+		m.index.clear()
 	}
 }
 

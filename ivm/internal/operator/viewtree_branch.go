@@ -29,8 +29,9 @@ func (t *viewTree) newBranch(n *rewrite.Branch, widths []int) *treeBranch {
 	b := &treeBranch{Branch: n, tree: t, product: make([]ring.Number, len(n.Products))}
 	for side, child := range n.Children {
 		b.sides[side] = t.newMap(slices.Concat(n.On, n.Rest[side]), widths[child])
-		if len(n.Rest[side]) > 0 {
-			b.sides[side].index, b.sides[side].indexed = newChainIndex(), len(n.On)
+		if m := b.sides[side]; len(n.Rest[side]) > 0 {
+			m.indexed = len(n.On)
+			m.index = newChainIndex(func(id int32, on []byte) bool { return startsWith(m.table.Key(id), on) })
 		}
 	}
 	return b
