@@ -80,7 +80,7 @@ func (j *join) sweepChanges(side int) {
 		}
 		return s.compareShown(a, b)
 	}
-	changes := s.rows.Pending()
+	changes := j.changesThatMeet(side)
 	slices.SortFunc(changes, func(a, b int32) int {
 		j.graph.work(1)
 		if order := alike(a, b); order != 0 {
@@ -101,6 +101,19 @@ func (j *join) sweepChanges(side int) {
 			sum = 0
 		}
 	}
+}
+
+// changesThatMeet moves to the front, and returns, the changes in groups where the other side has rows.
+func (j *join) changesThatMeet(side int) []int32 {
+	own, other := j.sides[side].rows, j.sides[1-side].rows
+	changes, kept := own.Pending(), 0
+	for i, id := range changes {
+		if other.Any(own.Group(id)) != index.None {
+			changes[i], changes[kept] = changes[kept], id
+			kept++
+		}
+	}
+	return changes[:kept]
 }
 
 // compareReach orders rows, or None, by how much they can match under at most one bound.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
@@ -92,26 +93,34 @@ func (t *topK) explain(step *Step, n *plan.TopK, bounded bool) {
 
 func (t *topK) push(b *row.Batch) {
 	t.graph.wake(t)
-	for i, weight := range b.Weights {
-		key, parts := t.codec.Encode(b, i)
+	t.codec.EncodeAll(b, func(i int, key string, parts ranked.Parts, shared bool) {
 		if t.floor != nil {
 			t.touched.Add(key[:parts.Partition], 1, struct{}{})
 		}
-		if weight > 0 {
-			t.insert(key, parts, weight)
+		if weight := b.Weights[i]; weight > 0 {
+			t.insert(key, shared, parts, weight)
 		} else {
 			t.retract(key, parts, -weight)
 		}
-	}
+	})
 }
 
 // locate returns the positions of a key's partition, and the position after the key's copies.
+// Most keys are past the last border. They move nothing, so the partition's end stands in for theirs.
 func (t *topK) locate(key string, parts ranked.Parts) (start, after, end int64) {
 	t.graph.Lookups++
-	return t.rows.Start(key[:parts.Partition]), t.rows.End(key), t.rows.End(key[:parts.Partition])
+	if end = t.rows.Len(); parts.Partition > 0 {
+		start, end = t.rows.Start(key[:parts.Partition]), t.rows.End(key[:parts.Partition])
+	}
+	if border := start + t.end; border < end {
+		if first, _ := t.rows.At(border); key > first.Key {
+			return start, end, end
+		}
+	}
+	return start, t.rows.End(key), end
 }
 
-func (t *topK) insert(key string, parts ranked.Parts, copies int64) {
+func (t *topK) insert(key string, shared bool, parts ranked.Parts, copies int64) {
 	if debt := t.owed.Find(key); debt != nil {
 		paid := min(copies, debt.Weight)
 		t.owed.Add(key, -paid, parts)
@@ -120,6 +129,9 @@ func (t *topK) insert(key string, parts ranked.Parts, copies int64) {
 	start, at, end := t.locate(key, parts)
 	if copies == 0 || t.trims && at-start >= t.end {
 		return
+	}
+	if shared {
+		key = strings.Clone(key)
 	}
 	t.rows.Add(key, copies, parts)
 	t.cross(start+t.end, at, copies, end+copies, 1)

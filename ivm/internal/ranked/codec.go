@@ -35,6 +35,7 @@ type Codec struct {
 	count     uint64
 	cols      []row.Vector
 	key       []byte
+	encoded   []encodedKey
 	values    []row.Value
 	restored  *row.Batch
 }
@@ -52,23 +53,52 @@ func NewCodec(input row.Schema, stored []bool, partition []int, order []plan.Sor
 
 // Encode returns the key of row i.
 func (c *Codec) Encode(b *row.Batch, i int) (key string, parts Parts) {
-	c.key, c.cols = c.key[:0], c.cols[:0]
+	c.key = c.key[:0]
+	parts = c.appendKey(b, i)
+	return string(c.key), parts
+}
+
+// EncodeAll visits the key of each row. Several keys share one allocation, so shared says that one to be kept must be cloned.
+func (c *Codec) EncodeAll(b *row.Batch, visit func(i int, key string, parts Parts, shared bool)) {
+	const bytesMax = 8 << 10
+	for first := 0; first < b.Len(); first += len(c.encoded) {
+		c.key, c.encoded = c.key[:0], c.encoded[:0]
+		for i := first; i < b.Len() && len(c.key) < bytesMax; i++ {
+			start := len(c.key)
+			parts := c.appendKey(b, i)
+			c.encoded = append(c.encoded, encodedKey{start, len(c.key), parts})
+		}
+		all := string(c.key)
+		for i, e := range c.encoded {
+			visit(first+i, all[e.start:e.end], e.parts, len(c.encoded) > 1)
+		}
+	}
+}
+
+type encodedKey struct {
+	start, end int
+	parts      Parts
+}
+
+func (c *Codec) appendKey(b *row.Batch, i int) (parts Parts) {
+	start := len(c.key)
 	for _, column := range c.partition {
 		c.key = keys.Append(c.key, b.Cols[column:column+1], i)
 	}
-	parts.Partition = int32(len(c.key))
+	parts.Partition = int32(len(c.key) - start)
 	for _, by := range c.order {
 		c.key = AppendOrder(c.key, b.Cols[by.Column].Value(i), by)
 	}
-	parts.Order = int32(len(c.key))
+	parts.Order = int32(len(c.key) - start)
 	if c.Numbered {
 		c.key, c.count = binary.BigEndian.AppendUint64(c.key, c.count), c.count+1
 	}
+	c.cols = c.cols[:0]
 	for _, column := range c.stored {
 		c.cols = append(c.cols, b.Cols[column])
 	}
 	c.key = keys.AppendSpelled(c.key, c.cols, i)
-	return string(c.key), parts
+	return parts
 }
 
 // Stored returns the part of a key that holds the columns, which is all that needs saving.
