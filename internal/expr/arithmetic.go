@@ -14,11 +14,11 @@ var (
 )
 
 func init() {
-	define("+", partial2(bigint, bigint, bigint, addInts).risesWith(0, 1),
+	define("+", intOperator(addInts, addSmallInts).risesWith(0, 1),
 		floatOperator(func(x, y float64) float64 { return x + y }, addFloats).risesIf(finite, 0, 1))
-	define("-", partial2(bigint, bigint, bigint, subtractInts).risesWith(0),
+	define("-", intOperator(subtractInts, subtractSmallInts).risesWith(0),
 		floatOperator(func(x, y float64) float64 { return x - y }, subtractFloats).risesIf(finite, 0))
-	define("*", partial2(bigint, bigint, bigint, multiplyInts).risesIf(positive, 0, 1),
+	define("*", intOperator(multiplyInts, multiplySmallInts).risesIf(positive, 0, 1),
 		floatOperator(func(x, y float64) float64 { return x * y }, multiplyFloats).risesIf(positive, 0, 1))
 	define("/", floatOperator(func(x, y float64) float64 { return x / y }, divideFloats).risesIf(positive, 0))
 	define("//", division(divideInts).risesIf(positive, 0), partial2(double, double, double, divideOrNull).safe().risesIf(positive, 0))
@@ -40,29 +40,66 @@ func positive(v row.Value) bool { return finite(v) && v.Float() > 0 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
+// intOperator takes a loop whose result is negative if a row may have overflowed.
+func intOperator(f func(x, y int64) (int64, error), loop func(out, xs, ys []int64) int64) *form {
+	return hopeful(partial2(bigint, bigint, bigint, f), func(n *node) bool { return loop(n.out.Ints, n.in[0].Ints, n.in[1].Ints) >= 0 })
+}
+
+func addSmallInts(out, xs, ys []int64) (doubt int64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
+	for i, x := range xs {
+		sum := x + ys[i]
+		out[i], doubt = sum, doubt|(x^sum)&(ys[i]^sum)
+	}
+	return doubt
+}
+
+func subtractSmallInts(out, xs, ys []int64) (doubt int64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
+	for i, x := range xs {
+		difference := x - ys[i]
+		out[i], doubt = difference, doubt|(x^ys[i])&(x^difference)
+	}
+	return doubt
+}
+
+func multiplySmallInts(out, xs, ys []int64) (doubt int64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
+	var xSize, ySize int64
+	for i, x := range xs {
+		y := ys[i]
+		out[i], xSize, ySize = x*y, xSize|(x^x>>63), ySize|(y^y>>63)
+	}
+	return int64(62 - bits.Len64(uint64(xSize)) - bits.Len64(uint64(ySize)))
+}
+
 func floatOperator(f func(x, y float64) float64, loop func(out, xs, ys []float64)) *form {
 	return looping(total2(double, double, double, f), double, double, loop)
 }
 
 func addFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] + ys[i]
 	}
 }
 
 func subtractFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] - ys[i]
 	}
 }
 
 func multiplyFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] * ys[i]
 	}
 }
 
 func divideFloats(out, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		out[i] = xs[i] / ys[i]
 	}

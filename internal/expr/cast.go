@@ -27,7 +27,7 @@ func init() {
 		total1(boolean, double, toFloat).risesWith(0),
 		total1(boolean, text, func(x int64) string { return strconv.FormatBool(x != 0) }),
 		total1(bigint, boolean, func(x int64) int64 { return bit(x != 0) }),
-		total1(bigint, double, toFloat).risesWith(0),
+		hopeful(total1(bigint, double, toFloat), intsToFloats).risesWith(0),
 		total1(bigint, text, func(x int64) string { return strconv.FormatInt(x, 10) }),
 		total1(double, boolean, func(x float64) int64 { return bit(x != 0) }),
 		partial1(double, bigint, func(x float64) (int64, error) { return wholeToInt(math.RoundToEven(x)) }).risesWith(0),
@@ -40,7 +40,7 @@ func init() {
 		partial1(text, interval, func(s string) (string, error) { return packed(parseSpan(s)) }),
 		total1(timestamp, date, dayOf).risesWith(0),
 		total1(timestamp, text, formatTimestamp),
-		partial1(date, timestamp, midnight).risesWith(0),
+		hopeful(partial1(date, timestamp, midnight), midnights).risesWith(0),
 		total1(date, text, formatDate),
 		total1(interval, text, func(s string) string { return unpack(s).String() }),
 	} {
@@ -49,6 +49,23 @@ func init() {
 	for _, t := range valueTypes {
 		casts[row.Null][t] = boxed(t, func([]row.Value) (row.Value, error) { return row.Value{}, nil }, row.Null).safe()
 	}
+}
+
+func intsToFloats(n *node) bool {
+	out := n.out.Floats
+	for i, x := range n.in[0].Ints[:len(out)] {
+		out[i] = float64(x)
+	}
+	return true
+}
+
+// midnights is sure of the days within 2^26 of 1970.
+func midnights(n *node) (sure bool) {
+	out, size := n.out.Ints, int64(0)
+	for i, day := range n.in[0].Ints[:len(out)] {
+		out[i], size = day*row.Day, size|(day^day>>63)
+	}
+	return size < 1<<26
 }
 
 // wholeToInt converts a float with no fraction. Go leaves the result undefined when it does not fit.

@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
@@ -18,7 +19,7 @@ func init() {
 		define(name,
 			o.onInts(bigint),
 			looping(floats, double, boolean, o.compareFloats),
-			total2(text, text, boolean, func(x, y string) int64 { return o[1+cmp.Compare(x, y)] }),
+			o.onTexts(),
 			o.onInts(timestamp),
 			o.onInts(date),
 			total2(interval, interval, boolean, func(x, y string) int64 { return o[1+unpack(x).Compare(unpack(y))] }),
@@ -37,13 +38,28 @@ func init() {
 func (o outcomes) onInts(c *carrier[int64]) *form {
 	f := total2(c, c, boolean, func(x, y int64) int64 { return o[1+cmp.Compare(x, y)] })
 	return looping(f, c, boolean, func(out, xs, ys []int64) {
+		xs, ys = xs[:len(out)], ys[:len(out)]
+		for i, x := range xs {
+			out[i] = o[bit(x >= ys[i])+bit(x > ys[i])]
+		}
+	})
+}
+
+// onTexts spares = and <> the search for the first difference: most texts that differ do so in length.
+func (o outcomes) onTexts() *form {
+	f := total2(text, text, boolean, func(x, y string) int64 { return o[1+strings.Compare(x, y)] })
+	if o[0] != o[2] {
+		return f
+	}
+	return looping(f, text, boolean, func(out []int64, xs, ys []string) {
 		for i := range out {
-			out[i] = o[bit(xs[i] >= ys[i])+bit(xs[i] > ys[i])]
+			out[i] = o[bit(xs[i] == ys[i])]
 		}
 	})
 }
 
 func (o outcomes) compareFloats(out []int64, xs, ys []float64) {
+	xs, ys = xs[:len(out)], ys[:len(out)]
 	for i := range out {
 		x, y := xs[i], ys[i]
 		atLeast := bit(x >= y)

@@ -150,6 +150,18 @@ func runBoxed(n *node) {
 	}
 }
 
+// hopeful puts a loop over whole columns before a function's own kernel, which
+// runs only if the loop cannot vouch for every row, as when one may overflow.
+func hopeful(f *form, loop func(n *node) (sure bool)) *form {
+	careful := f.kernel
+	f.kernel = func(n *node) {
+		if !loop(n) {
+			careful(n)
+		}
+	}
+	return f
+}
+
 // looping replaces the kernel of a function that cannot fail with a loop over whole columns.
 func looping[T, R any](f *form, a *carrier[T], r *carrier[R], loop func(out []R, xs, ys []T)) *form {
 	f.kernel = func(n *node) { loop(r.column(&n.out), a.column(n.in[0]), a.column(n.in[1])) }

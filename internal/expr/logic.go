@@ -40,7 +40,7 @@ func connective(decisive int64) *form {
 }
 
 func combine(out, with []int64, decisive int64) {
-	if decisive == 0 {
+	if with = with[:len(out)]; decisive == 0 {
 		for i := range out {
 			out[i] &= with[i]
 		}
