@@ -34,6 +34,8 @@ var scenarios = []scenario{
 	{"history", "restarting after 90 days offline, then draining the backlog", benchHistory},
 	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
+	{"tpch", "TPC-H Q1, Q3, Q6, Q11 and Q17 as views under inserts and deletes, on one core", benchTPCH},
+	{"tpch-agent", "the same five views together, through JSON messages and durable tables, on one core", benchTPCHAgent},
 	{"eddies", "the adaptive order against the best fixed one, when selectivities swap", benchEddies},
 	{"alerts", "10,000 threshold alerts against 10, on one core", benchAlerts},
 	{"loading", "loading 2, 3 and 6 of 9 attributes: full JSON, partial JSON, and split by column", benchLoading},

@@ -17,7 +17,7 @@ import (
 type captureLine struct {
 	At      time.Time `json:"tst"`
 	Topic   string    `json:"topic"`
-	Payload string    `json:"payload,omitempty"`
+	Payload *string   `json:"payload,omitempty"`
 	Hex     string    `json:"payload_hex,omitempty"`
 }
 
@@ -30,9 +30,10 @@ func WriteCapture(t T, messages iter.Seq[Message]) string {
 	out := bufio.NewWriter(file)
 	encoder := json.NewEncoder(out)
 	for m := range messages {
-		line := captureLine{At: m.At.UTC(), Topic: m.Topic, Payload: string(m.Payload)}
+		text := string(m.Payload)
+		line := captureLine{At: m.At.UTC(), Topic: m.Topic, Payload: &text}
 		if !utf8.Valid(m.Payload) {
-			line.Payload, line.Hex = "", hex.EncodeToString(m.Payload)
+			line.Payload, line.Hex = nil, hex.EncodeToString(m.Payload)
 		}
 		if err := encoder.Encode(line); err != nil {
 			t.Fatalf("%v", err)
@@ -51,7 +52,7 @@ func ReadAlerts(t T, path string) *Alerts {
 	for text := range strings.Lines(Read(t, path)) {
 		var line captureLine
 		Must(t, json.Unmarshal([]byte(text), &line))
-		alerts.add([]byte(line.Payload))
+		alerts.add([]byte(*line.Payload))
 	}
 	return alerts
 }

@@ -59,7 +59,7 @@ func readMeans(t T, published *bytes.Buffer) (means []publishedMean) {
 		var line captureLine
 		var change struct{ Row publishedMean }
 		Must(t, lines.Decode(&line))
-		Must(t, json.Unmarshal([]byte(line.Payload), &change))
+		Must(t, json.Unmarshal([]byte(*line.Payload), &change))
 		change.Row.at = line.At
 		means = append(means, change.Row)
 	}
