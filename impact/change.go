@@ -10,11 +10,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
 )
-
-// storedSlotsMax is the most groups whose stored state a watch keeps.
-const storedSlotsMax = 1024
 
 // tolerance is one CHANGE condition. The amount is a float's bits, so that it always equals itself.
 type tolerance struct {
@@ -53,24 +49,18 @@ func callBehind(node plan.Node, column int) (*plan.Aggregate, int) {
 	return nil, 0
 }
 
-// askCall is a short cut for ask. It bounds only the watched call, and reads its stored state once between resets.
+// askCall is a short cut for ask, which bounds only the watched call.
 func (w *watch) askCall(f flow.Focus) (exceeds, ok bool) {
-	if f.Groups == nil || f.Groups.Node != w.aggregate || f.Slot >= storedSlotsMax {
+	if f.Groups == nil || f.Groups.Node != w.aggregate {
 		return false, false
 	}
-	for int(f.Slot) >= len(w.stored) {
-		w.stored = append(w.stored, ivm.Partial{Failed: true})
+	ledger := f.Groups.Ledger
+	stored := ledger.Settled(f.Slot, w.call)
+	if stored == nil || ledger.Near(f.Slot, w.call, stored, w.allowed(&stored.Result)) {
+		return false, stored != nil
 	}
-	stored := &w.stored[f.Slot]
-	if stored.Failed { // or not yet read
-		*stored = f.Groups.Partial(f.Slot, w.call)
-	}
-	if !stored.Failed && f.Groups.Ledger.Near(f.Slot, w.call, stored, w.allowed(&stored.Result)) {
-		return false, true
-	}
-	var r ranges.Range
-	ok = !stored.Failed && f.Groups.Ledger.Bound(f.Slot, w.call, stored, &r)
-	return ok && w.moves(&stored.Result, &r), ok
+	r := ledger.Bound(f.Slot, w.call, stored)
+	return w.moves(&stored.Result, &r), true
 }
 
 func (t tolerance) exceeds(it *flow.Item) bool {

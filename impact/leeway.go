@@ -45,7 +45,7 @@ func (p *Pending) withinLeeway(w *watch) bool {
 			l.lasts = false
 			return false
 		}
-		(*w.listed[f.Groups])[f.Slot], w.doubtful = false, w.doubtful[:last]
+		w.listed[f.Groups.Number][f.Slot], w.doubtful = false, w.doubtful[:last]
 	}
 	return true
 }

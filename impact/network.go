@@ -114,6 +114,7 @@ func (b *viewBuilder) ledger(n *plan.Aggregate) flow.Node {
 		return b.shared[n]
 	}
 	p, groups := b.Pending, b.newGroups(n, retracts(n.Input))
+	groups.Number = len(b.groups)
 	groups.Ledger.Touched = func(slot int32, isGroup bool) {
 		if isGroup {
 			p.touchedGroup(groups, slot)

@@ -6,7 +6,6 @@ import (
 	"github.com/crocoedge/crocoedge/impact/internal/flow"
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
-	"github.com/crocoedge/crocoedge/ivm"
 )
 
 // watchesMax is the most questions whose answers are remembered. The oldest makes room.
@@ -25,13 +24,12 @@ type watch struct {
 	question
 	judge flow.Visit
 	found bool
-	// aggregate, if set, has one call that alone decides a tolerance. stored keeps that call's state by slot.
+	// aggregate, if set, has one call that alone decides a tolerance.
 	aggregate *plan.Aggregate
 	call      int
-	stored    []ivm.Partial
 	// doubtful lists the slots that changed since the answer for them was last no.
 	doubtful []flow.Focus
-	listed   map[*flow.Groups]*[]bool
+	listed   [][]bool // by the number of the groups, and slot
 	// rest is the answer for what is in no group's slot, and whole that for a plan which is not separable.
 	rest, whole answer
 	leeway      leeway
@@ -46,9 +44,8 @@ func (p *Pending) watch(q question) *watch {
 			return w
 		}
 	}
-	w := &watch{question: question{q.tolerance, q.condition, slices.Clone(q.keys)}, listed: map[*flow.Groups]*[]bool{}}
+	w := &watch{question: question{q.tolerance, q.condition, slices.Clone(q.keys)}, listed: make([][]bool, len(p.groups))}
 	for _, groups := range p.groups {
-		w.listed[groups] = new([]bool)
 		for slot := range groups.Ledger.Slots() {
 			w.doubt(groups, slot)
 		}
@@ -76,7 +73,7 @@ func (w *watch) doubt(groups *flow.Groups, slot int32) {
 	if last := len(w.doubtful) - 1; last >= 0 && w.doubtful[last].Slot == slot && w.doubtful[last].Groups == groups {
 		return
 	}
-	listed := w.listed[groups]
+	listed := &w.listed[groups.Number]
 	for int(slot) >= len(*listed) {
 		*listed = append(*listed, false)
 	}
@@ -86,9 +83,9 @@ func (w *watch) doubt(groups *flow.Groups, slot int32) {
 }
 
 func (w *watch) reset() {
-	w.stored, w.leeway.sought = w.stored[:0], false
+	w.leeway.sought = false
 	for _, f := range w.doubtful {
-		(*w.listed[f.Groups])[f.Slot] = false
+		w.listed[f.Groups.Number][f.Slot] = false
 	}
 	w.doubtful, w.rest, w.whole = w.doubtful[:0], answer{}, answer{}
 }
@@ -116,7 +113,7 @@ func (w *watch) decide(p *Pending) bool {
 		if w.ask(top, f) {
 			return true
 		}
-		(*w.listed[f.Groups])[f.Slot], w.doubtful = false, w.doubtful[:last]
+		w.listed[f.Groups.Number][f.Slot], w.doubtful = false, w.doubtful[:last]
 	}
 	if !w.rest.known {
 		w.rest = answer{true, w.ask(top, flow.Focus{})}

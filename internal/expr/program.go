@@ -12,14 +12,26 @@ import (
 type Program struct {
 	root   *node
 	faults []Fault
+	// column is the root's, at hand, as most programs only pick one.
+	column int
 }
 
 // Compile prepares e for evaluation.
-func Compile(e *Expr) *Program { return &Program{root: newNode(e)} }
+func Compile(e *Expr) *Program {
+	root := newNode(e)
+	return &Program{root: root, column: root.column}
+}
 
 // Eval returns e's value for each row of b, and the rows that faulted, in order; those are NULL.
 // Both results are valid until the next call, must not be changed, and may share b's memory.
 func (p *Program) Eval(b *row.Batch) (*row.Vector, []Fault) {
+	if p.column >= 0 {
+		return &b.Cols[p.column], nil
+	}
+	return p.run(b)
+}
+
+func (p *Program) run(b *row.Batch) (*row.Vector, []Fault) {
 	out := p.root.eval(b, b.Len())
 	if len(p.root.failures) == 0 {
 		return out, nil
@@ -80,12 +92,14 @@ func (e *Expr) on(args []row.Value) *Expr {
 // Every branch is computed for every row; a fault travels with its row and is
 // dropped by a step that turns out not to need that value.
 type node struct {
-	expr *Expr
-	form *form
-	args []*node
-	in   []*row.Vector
-	out  row.Vector
-	rows int
+	// column is -1 unless it only reads one. form is nil for a column or a constant.
+	column int
+	form   *form
+	expr   *Expr
+	args   []*node
+	in     []*row.Vector
+	out    row.Vector
+	rows   int
 	// filled counts the slots that already hold a constant.
 	filled int
 	// failures is empty, or has an entry for each row.
@@ -103,7 +117,10 @@ type failure struct {
 }
 
 func newNode(e *Expr) *node {
-	n := &node{expr: e, out: row.Vector{Type: e.Type}}
+	n := &node{expr: e, column: -1, out: row.Vector{Type: e.Type}}
+	if e.Kind == KindColumn {
+		n.column = e.Column
+	}
 	if e.Kind == KindColumn || e.Kind == KindConst {
 		return n
 	}
@@ -120,10 +137,14 @@ func newNode(e *Expr) *node {
 }
 
 func (n *node) eval(b *row.Batch, rows int) *row.Vector {
-	switch n.expr.Kind {
-	case KindColumn:
-		return &b.Cols[n.expr.Column]
-	case KindConst:
+	if n.column >= 0 {
+		return &b.Cols[n.column]
+	}
+	return n.compute(b, rows)
+}
+
+func (n *node) compute(b *row.Batch, rows int) *row.Vector {
+	if n.form == nil {
 		if rows != n.rows {
 			n.repeatConstant(rows)
 		}

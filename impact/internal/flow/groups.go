@@ -15,6 +15,8 @@ type Groups struct {
 	Ledger *tally.Ledger
 	// Leeway, unless it is 0, puts a change by that share of every stored group in the ledger's place.
 	Leeway float64
+	// Number is its place among a view's.
+	Number int
 
 	item   Item
 	values []row.Value
@@ -63,18 +65,6 @@ func (g *Groups) slot(at int32, visit Visit) {
 	if place, key, ok := g.Ledger.GroupAt(at); ok {
 		g.send(key, place, visit)
 	}
-}
-
-// Partial returns a call's stored state for Ledger.Bound. It is Failed if that cannot be used.
-func (g *Groups) Partial(at int32, call int) ivm.Partial {
-	if place, _, ok := g.Ledger.GroupAt(at); ok && place.ID != tally.None {
-		var err error
-		g.values, err = g.Stored.Row(place.ID, g.values)
-		if weight := g.Stored.Weight(place.ID); err == nil && weight > 0 && weight < ranges.Many {
-			return g.Stored.Partial(place.ID, call)
-		}
-	}
-	return ivm.Partial{Failed: true}
 }
 
 func (g *Groups) strangers(visit Visit) {

@@ -82,6 +82,9 @@ func covers(anchor row.Value, share float64, r ranges.Range) bool {
 func (g *Groups) Within(at int32, anchors Anchors, share float64) bool {
 	place, _, _ := g.Ledger.GroupAt(at)
 	anchor, within := anchors[place.ID], true
+	if anchor != nil && g.settledWithin(at, anchor[len(g.Node.Keys):], share) {
+		return true
+	}
 	g.slot(at, func(it *Item) {
 		within = anchor != nil && it.Stored && !it.MayComeOrGo()
 		for c := len(g.Node.Keys); within && c < len(it.Old); c++ {
@@ -89,4 +92,18 @@ func (g *Groups) Within(at int32, anchors Anchors, share float64) bool {
 		}
 	})
 	return within
+}
+
+// settledWithin is a short cut for Within, which needs no item. It may say no in error.
+func (g *Groups) settledWithin(at int32, results []row.Value, share float64) bool {
+	for call, anchor := range results {
+		stored := g.Ledger.Settled(at, call)
+		if stored == nil {
+			return false
+		}
+		if r := g.Ledger.Bound(at, call, stored); !r.Is(stored.Result) && !covers(anchor, share, r) {
+			return false
+		}
+	}
+	return len(results) > 0
 }

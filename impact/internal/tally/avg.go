@@ -49,7 +49,7 @@ func (t *total) highestMean(c ceiling) float64 {
 // Near is a short cut for Bound. It reports whether a mean that gets only sure numbers plainly stays within a distance of the stored one.
 func (l *Ledger) Near(at int32, call int, stored *ivm.Partial, distance float64) bool {
 	a, ok := l.rules[call].(*avg)
-	if !ok || !l.stays(at) || stored.Result.Type != row.Float {
+	if !ok || stored.Result.Type != row.Float {
 		return false
 	}
 	t := &a.slots[at]

@@ -15,6 +15,8 @@ const (
 	piecesMax = 16
 	// regionsMax is the most key ranges that are kept apart.
 	regionsMax = 8
+	// partialsMax is the most calls' stored states that are kept.
+	partialsMax = 2048
 	// None is the id or slot of a group that has none.
 	None = -1
 )
@@ -42,6 +44,9 @@ type Ledger struct {
 	regions                 []region
 	// overflow is the region for groups past newGroupsMax. It never feeds a stored or tracked group.
 	overflow region
+
+	// partials has, for the first slots, each call's stored state once it has been read. Until then it is Failed.
+	partials []ivm.Partial
 
 	key       []byte
 	rowSlots  []int32
@@ -117,6 +122,7 @@ func (l *Ledger) Reset() {
 		}
 	}
 	l.resize(0)
+	l.partials = l.partials[:0]
 	l.newGroups, l.regions, l.overflow = 0, l.regions[:0], region{slot: None}
 }
 

@@ -52,20 +52,34 @@ func (l *Ledger) Outlook(g Group, keys []row.Value, buf []ranges.Range) (box ran
 	return l.withCalls(box, g.ID), true
 }
 
-// Bound is one call's column of Outlook, for the slot of a stored group whose row has not
-// failed, given the call's stored state. It is not ok unless the row surely stays.
-func (l *Ledger) Bound(at int32, call int, stored *ivm.Partial, r *ranges.Range) (ok bool) {
-	if !l.stays(at) {
-		return false
+// Settled returns a call's stored state for Bound and Near, which is read once between resets. It returns nil
+// unless the slot is that of a stored group whose row surely stays, and changes by that slot alone.
+func (l *Ledger) Settled(at int32, call int) *ivm.Partial {
+	s, place := &l.slots[at], int(at)*len(l.rules)+call
+	if l.steady < len(l.rules) || len(l.regions) > 0 || s.region || s.id == None || s.rows.going.High > 0 || place >= partialsMax {
+		return nil
 	}
-	l.feeding = append(l.feeding[:0], at)
-	*r, _ = l.rules[call].bound(*stored, l.feeding)
-	return true
+	for place >= len(l.partials) {
+		l.partials = append(l.partials, ivm.Partial{Failed: true})
+	}
+	stored := &l.partials[place]
+	if stored.Failed {
+		// With steady rules, only a count past the range of BIGINT could have failed the row.
+		if weight := l.stored.Weight(s.id); weight <= 0 || weight >= ranges.Many {
+			return nil
+		}
+		if *stored = l.stored.Partial(s.id, call); stored.Failed {
+			return nil
+		}
+	}
+	return stored
 }
 
-// stays reports whether the row of a slot's stored group surely stays, and changes by that slot alone.
-func (l *Ledger) stays(at int32) bool {
-	return l.steady == len(l.rules) && len(l.regions) == 0 && l.slots[at].rows.going.High == 0
+// Bound is one call's column of Outlook, for a slot that is Settled.
+func (l *Ledger) Bound(at int32, call int, stored *ivm.Partial) ranges.Range {
+	l.feeding = append(l.feeding[:0], at)
+	r, _ := l.rules[call].bound(*stored, l.feeding)
+	return r
 }
 
 // exists counts the rows, one or none, that a group will give.

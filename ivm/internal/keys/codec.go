@@ -55,6 +55,9 @@ func DecodeValue(key string, t row.Type) (v row.Value, rest string, ok bool) {
 	case key[0] == nullTag:
 		return v, key[1:], true
 	case t == row.Text:
+		if end := strings.IndexByte(key, 0); end > 0 && strings.HasPrefix(key[end:], "\x00\x00") { // It has no NUL of its own.
+			return row.TextValue(key[1:end]), key[end+2:], true
+		}
 		text, rest, ok := strings.Cut(key[1:], "\x00\x00")
 		return row.TextValue(strings.ReplaceAll(text, "\x00\xff", "\x00")), rest, ok
 	case len(key) < 9 || t == row.Interval && len(key) < 17:
