@@ -15,6 +15,7 @@ description: |
   up to date as the battery allows, and syncs Parquet upstream.
 contents:
   - {src: root/usr, dst: /usr, type: tree}
+  - {src: polkit-1/rules.d/60-crocoedge.rules, dst: /usr/share/polkit-1/rules.d/60-crocoedge.rules, packager: rpm}
 scripts:
   postinstall: scripts/postinst
   preremove: scripts/prerm
