@@ -130,8 +130,14 @@ type setup struct {
 	sources []sql.Source
 }
 
-func load(o Options) (*setup, error) {
-	settings, err := config.Load(config.Sources{File: o.ConfigFile, SQL: o.SQLFiles, Data: o.DataDir, Set: o.Set, Environ: os.Environ()})
+func load(o Options) (*setup, error) { return loadFrom(o, config.Sources{}) }
+
+// loadWithoutLogins is for what reaches no broker or output, and so must work for a user who may not read their secrets.
+func loadWithoutLogins(o Options) (*setup, error) { return loadFrom(o, config.Sources{NoLogins: true}) }
+
+func loadFrom(o Options, from config.Sources) (*setup, error) {
+	from.File, from.SQL, from.Data, from.Set, from.Environ = o.ConfigFile, o.SQLFiles, o.DataDir, o.Set, os.Environ()
+	settings, err := config.Load(from)
 	if err != nil {
 		return nil, invalidError{err}
 	}

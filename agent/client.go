@@ -47,7 +47,7 @@ type Client struct {
 // opens the store itself, and no agent can start on it until Close.
 // A missing store is made, with a warning, unless DataDir is likely to be a slip: it is given with no SQL, and is no empty directory.
 func Connect(ctx context.Context, o Options) (*Client, error) {
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func isEmptyDir(path string) bool {
 }
 
 func connect(ctx context.Context, o Options, opening deltastore.Options) (*Client, error) {
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s *setup) connect(ctx context.Context, opening deltastore.Options) (*Clien
 // OpenScratch returns a client of a throwaway database that also accepts CREATE and DROP.
 // It starts with the schema in o.SQLFiles, if any. No store or broker in the settings is touched.
 func OpenScratch(o Options) (*Client, error) {
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err != nil {
 		return nil, err
 	}

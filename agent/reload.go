@@ -32,7 +32,7 @@ func (c *Client) Reload(ctx context.Context, drop bool) (*Reloaded, error) {
 // PlanReload says what a reload or a start with the SQL in o would do to the store. With no SQL in o, a running agent
 // says so of its own files. It changes nothing, and returns nil if there is no store or no SQL.
 func PlanReload(ctx context.Context, o Options) (*Reloaded, error) {
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err == nil {
 		err = s.loadSchema()
 	}

@@ -48,7 +48,7 @@ type Replayed struct {
 // can, and then syncs. Without a data directory in o, the store is temporary.
 // Once messages have been read, their outcome is returned even with an error.
 func Replay(ctx context.Context, o Options, in Capture) (outcome *Replayed, err error) {
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func UpstreamSQL(o Options, engine, url string) (string, error) {
 	if err != nil {
 		return "", invalidError{err}
 	}
-	s, err := load(o)
+	s, err := loadWithoutLogins(o)
 	if err == nil {
 		err = s.loadSchema()
 	}

@@ -257,3 +257,20 @@ func TestCheckWithNoSQLAsksTheRunningAgent(t *testing.T) {
 		t.Errorf("the check changed the agent: %+v, %v", status, err)
 	}
 }
+
+func TestOnlyCommandsThatLogInNeedTheSecrets(t *testing.T) {
+	schema := write(t, "schema.sql", "CREATE STREAM readings (temp DOUBLE) WITH (topic = 't');")
+	for _, login := range []string{
+		"mqtt = {broker = 'tcp://127.0.0.1:1', username = 'u', password_file = 'absent'}",
+		"outputs.hook = {url = 'https://127.0.0.1:1', token_file = 'absent'}",
+	} {
+		config := write(t, "crocoedge.toml", "sql = ['"+schema+"']\ndata = 'data'\n"+login)
+		for _, command := range [][]string{{"status"}, {"query", "SELECT * FROM readings"}, {"backup", filepath.Join(t.TempDir(), "copy")}} {
+			run(t, 0, "", append(command, "--config", config)...)
+		}
+		for _, command := range []string{"check", "run"} {
+			_, stderr := run(t, 2, "", command, "--config", config)
+			contains(t, stderr, "absent")
+		}
+	}
+}

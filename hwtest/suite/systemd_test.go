@@ -165,6 +165,8 @@ func (d *debian) besideMosquitto(t *testing.T) string {
 		systemctl daemon-reload; systemctl restart crocoedge; systemctl reload crocoedge`)
 	d.publish(t)
 	d.wait(t, `[ "$(answer 'SELECT count(*) FROM readings')" = 1 ]`)
+	contains(t, "the status, for a member of the group", d.ask(t, `setpriv --reuid pi --regid pi --groups crocoedge crocoedge status`), "1883, subscribed")
+	equal(t, "a query with the credential gone", d.ask(t, `systemctl stop crocoedge; answer 'SELECT count(*) FROM readings'`), "1")
 
 	d.ask(t, `sed -i '/^broker/s/tcp/embedded/; /^username/d; /^password_file/d' /etc/crocoedge/crocoedge.toml; systemctl restart crocoedge || true`)
 	contains(t, "the journal", d.ask(t, `journal 3`), "1883 is already in use")
@@ -175,6 +177,10 @@ func (d *debian) besideMosquitto(t *testing.T) string {
 
 func (d *debian) rpm(t *testing.T) string {
 	d.ask(t, `rpm --install --nodeps /packages/1.0.0/*.rpm`)
+	// rpm refuses a package that claims another's folder with another mode or owner, as polkit's has.
+	equal(t, "the folders that it owns", d.ask(t, `rpm --query --list --verbose crocoedge | sed -n 's/^d.* //p'`),
+		"/usr/lib/crocoedge\n/usr/share/crocoedge\n/usr/share/doc/crocoedge")
+	d.ask(t, `ls /usr/share/polkit-1/rules.d/60-crocoedge.rules /usr/share/zsh/site-functions/_crocoedge`)
 	d.publish(t)
 	d.ask(t, `rpm --upgrade --nodeps /packages/1.0.1/*.rpm; systemctl is-active crocoedge; systemctl is-enabled crocoedge`)
 	d.hasAllRows(t)
@@ -186,7 +192,8 @@ func (d *debian) rpm(t *testing.T) string {
 func (d *debian) tarball(t *testing.T) string {
 	d.ask(t, `cd /tmp; busybox tar -xzf /packages/1.0.1/*.tar.gz; ./crocoedge-1*/install; systemctl is-active crocoedge; systemctl stop crocoedge`)
 	// BusyBox's own start-stop-daemon takes the place of dpkg's.
-	d.ask(t, `ln -sf /bin/busybox /usr/sbin/start-stop-daemon; echo RESTART_SECONDS=1 >/etc/default/crocoedge; /usr/share/crocoedge/S90crocoedge start`)
+	d.ask(t, `ln -sf /bin/busybox /usr/sbin/start-stop-daemon; ln -sf /bin/busybox /usr/bin/logger
+		echo RESTART_SECONDS=1 >/etc/default/crocoedge; /usr/share/crocoedge/S90crocoedge start`)
 	d.wait(t, `[ -S /var/lib/crocoedge/*.sock ]`)
 	pid := d.ask(t, `cat /run/crocoedge.pid`)
 	equal(t, "its user", d.ask(t, `stat -c %U /proc/`+pid), "crocoedge")

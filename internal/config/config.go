@@ -20,6 +20,8 @@ type Sources struct {
 	// Set and Environ hold KEY=VALUE pairs.
 	Set     []string
 	Environ []string
+	// NoLogins leaves the files with the secrets of the broker and the outputs unread, for a caller that reaches neither.
+	NoLogins bool
 }
 
 // Config is a checked configuration, with placeholders expanded and secrets read.
@@ -132,7 +134,7 @@ func Load(s Sources) (*Config, error) {
 
 // load is Load on a machine whose /etc, /proc and /sys are under root.
 func load(s Sources, root string) (*Config, error) {
-	l := &loader{root: root, latest: map[string]setting{}}
+	l := &loader{root: root, noLogins: s.NoLogins, latest: map[string]setting{}}
 	l.keys = keysOf(&l.config)
 	l.findCredentials(s)
 	steps := []func(Sources) *Error{l.readDefaults, l.readFile, l.readEnvironment, l.readFlags}
@@ -158,6 +160,7 @@ type loader struct {
 	root   string
 	// credentials is the directory of the secrets that systemd passes, if any.
 	credentials string
+	noLogins    bool
 	// layer rises with the precedence of the source being read.
 	layer int
 	// latest holds the setting in force for each key.

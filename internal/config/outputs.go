@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/crocoedge/crocoedge/internal/textfile"
 )
 
 const (
@@ -110,8 +108,8 @@ func (l *loader) resolveOutput(settings []setting) (Output, *Error) {
 		o.check(settings[0], given),
 		l.expand(given["url"], &o.URL, url.PathEscape),
 		l.expand(given["client_id"], &o.ClientID, func(s string) string { return s }),
-		readOutputSecret(&o.Password, given["password"], o.passwordFile, given["password_file"]),
-		readOutputSecret(&o.Token, given["token"], o.tokenFile, given["token_file"]),
+		l.readLogin(&o.Password, given["password"], o.passwordFile, given["password_file"]),
+		l.readLogin(&o.Token, given["token"], o.tokenFile, given["token_file"]),
 	)
 }
 
@@ -134,24 +132,6 @@ func (o *Output) check(first setting, given map[string]setting) *Error {
 			s = given["token_file"]
 		}
 		return s.fault("set "+prefix+"username and password", "only a webhook takes a token")
-	}
-	return nil
-}
-
-// readOutputSecret treats a secret and its file as one key: the stronger source wins.
-func readOutputSecret(to *string, plain setting, name string, file setting) *Error {
-	switch given := *to != ""; {
-	case name == "" || given && plain.layer > file.layer:
-		return nil
-	case given && plain.layer == file.layer:
-		return file.fault("keep one of the two", "%s is set as well", plain.name)
-	}
-	secret, err := textfile.Read(name, math.MaxUint16)
-	if err != nil {
-		return file.fault("", "cannot read %q: %s", name, cause(err))
-	}
-	if *to = strings.TrimRight(string(secret), "\r\n"); *to == "" {
-		return file.fault("", "%q is empty", name)
 	}
 	return nil
 }

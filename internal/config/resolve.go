@@ -1,6 +1,7 @@
 package config
 
 import (
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -75,24 +76,30 @@ func (l *loader) checkCertificate() *Error {
 	return nil
 }
 
-// readPassword treats mqtt.password and mqtt.password_file as one key: the stronger source wins.
 func (l *loader) readPassword() *Error {
-	const maxPasswordBytes = 1<<16 - 1
-	file, plain := l.latest["mqtt.password_file"], l.latest["mqtt.password"]
+	file := l.latest["mqtt.password_file"]
 	name, _ := file.value.(string)
-	given := l.config.MQTT.Password != ""
-	switch {
+	if name != "" {
+		name = file.locate(name)
+	}
+	return l.readLogin(&l.config.MQTT.Password, l.latest["mqtt.password"], name, file)
+}
+
+// readLogin treats a secret and its file as one key: the stronger source wins.
+func (l *loader) readLogin(to *string, plain setting, name string, file setting) *Error {
+	switch given := *to != ""; {
 	case name == "" || given && plain.layer > file.layer:
 		return nil
 	case given && plain.layer == file.layer:
-		return file.fault("keep one of the two", "mqtt.password is set as well")
+		return file.fault("keep one of the two", "%s is set as well", plain.name)
+	case l.noLogins:
+		return nil
 	}
-	name = file.locate(name)
-	secret, err := textfile.Read(name, maxPasswordBytes)
+	secret, err := textfile.Read(name, math.MaxUint16)
 	if err != nil {
 		return file.fault("", "cannot read %q: %s", name, cause(err))
 	}
-	if l.config.MQTT.Password = strings.TrimRight(string(secret), "\r\n"); l.config.MQTT.Password == "" {
+	if *to = strings.TrimRight(string(secret), "\r\n"); *to == "" {
 		return file.fault("", "%q is empty", name)
 	}
 	return nil
