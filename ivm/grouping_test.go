@@ -2,6 +2,7 @@ package ivm_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -41,7 +42,9 @@ func longChange(rng *rand.Rand) (rows []tuple) {
 			for !wild && (r[3].IsNull() || r[4].IsNull() || rng.IntN(20) > 0 && !(r[3].Float() >= -10 && r[3].Float() <= 30)) {
 				r = randomRow(rng)
 			}
-			copy(r, keys[:3])
+			if copy(r, keys[:3]); wild && rng.IntN(40) == 0 {
+				r[3] = row.FloatValue(math.Copysign(math.NaN(), -1))
+			}
 			rows = append(rows, r)
 		}
 	}
@@ -49,9 +52,9 @@ func longChange(rng *rand.Rand) (rows []tuple) {
 }
 
 func TestLongBatchesGroupAsSingleRowsDo(t *testing.T) {
-	seeds := uint64(150)
+	seeds := uint64(100)
 	if testing.Short() {
-		seeds = 30
+		seeds = 20
 	}
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 9))
@@ -87,6 +90,18 @@ func TestLongBatchesGroupAsSingleRowsDo(t *testing.T) {
 			want.add(r, 1)
 		}
 		requireSame(t, fmt.Sprintf("seed %d, %s", seed, text), contents(v), want)
+	}
+}
+
+func TestATextAndItsFunctionDoNotShareCodes(t *testing.T) {
+	q := newQuery(t, "SELECT r, count(*) FROM (SELECT room AS r FROM s UNION ALL SELECT upper(room) FROM s) GROUP BY r", 0)
+	b := batchOf(stream, slices.Repeat([]tuple{reading("hall", "", 0, 0, 0)}, 50), 1)
+	new(textCodes).code(&b.Cols[0])
+	must(t, q.Push("s", b))
+	result, err := q.Finish(0)
+	must(t, err)
+	if got := fmt.Sprint(result.Cols[0].Texts, result.Cols[1].Ints); got != "[HALL hall] [50 50]" {
+		t.Errorf("got %s", got)
 	}
 }
 

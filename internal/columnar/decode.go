@@ -125,6 +125,9 @@ func (ws *workspace) lookUp(to *row.Vector, body []byte, n int) (err error) {
 }
 
 // take sets to[i] to from[indexes[i]], and reports whether every index was in range.
+// Inlined among calls, it would not keep to registers.
+//
+//go:noinline
 func take[T any](to, from []T, indexes []int32) bool {
 	to = to[:len(indexes)]
 	for i, index := range indexes {

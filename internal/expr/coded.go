@@ -10,8 +10,8 @@ type codedResults struct {
 	column int
 	// of is the column's dictionary, and own that of the results.
 	of, own row.Dictionary
-	// places has, by code, a row of values plus one, or 0 if the code is new.
-	places      []int32
+	// places has each code's row of values.
+	places      row.CodeIndex
 	values, out row.Vector
 	bytes       int
 	picks, news []int32
@@ -54,18 +54,11 @@ func (c *codedResults) eval(n *node, b *row.Batch) *row.Vector {
 		c.values, c.out = row.Vector{Type: n.expr.Type}, row.Vector{Type: n.expr.Type}
 	}
 	c.picks, c.news = resized(c.picks, len(in.Codes)), c.news[:0]
-	places, picks := c.places, c.picks
-	for i, code := range in.Codes {
-		if uint(code) >= uint(len(places)) {
-			places = append(places, make([]int32, int(code)+1-len(places))...)
-		}
-		if places[code] == 0 {
-			c.news = append(c.news, int32(i))
-			places[code] = int32(c.values.Len() + len(c.news))
-		}
-		picks[i] = places[code] - 1
-	}
-	if c.places = places; len(c.news) > 0 {
+	c.places.Find(c.picks, in.Codes, func(i int) int32 {
+		c.news = append(c.news, int32(i))
+		return int32(c.values.Len() + len(c.news) - 1)
+	})
+	if len(c.news) > 0 {
 		c.fresh.Cols, c.fresh.Weights = resized(c.fresh.Cols, c.column+1), b.Weights[:len(c.news)]
 		texts := &c.fresh.Cols[c.column]
 		texts.Truncate(0)
@@ -76,7 +69,7 @@ func (c *codedResults) eval(n *node, b *row.Batch) *row.Vector {
 		c.bytes += computed.Bytes()
 	}
 	c.out.Truncate(0)
-	if c.out.AppendPicked(&c.values, picks); c.out.Type == row.Text {
+	if c.out.AppendPicked(&c.values, c.picks); c.out.Type == row.Text {
 		c.out.Codes, c.out.Dictionary = in.Codes, c.own
 	}
 	return &c.out

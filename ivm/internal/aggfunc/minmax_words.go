@@ -7,33 +7,46 @@ import (
 	"github.com/crocoedge/crocoedge/ivm/internal/lanes"
 )
 
-// bestWord is bestValue for the types that are not text, with loops that pass quickly over a value that is no better.
+// bestWord is bestValue for the types that are not text. An empty group holds the
+// worst rank, so that one comparison passes over most rows.
 type bestWord struct{ bestValue[int64] }
 
-func (b *bestWord) Add(groups []int32, args []row.Vector, weights []int64) {
-	// Flipping every bit of an integer, or a float's sign, turns the search for the greatest into one for the least.
-	arg, best, has, flip := &args[0], b.best, b.has[:len(b.best)], int64(0)
+// flip has every bit set for max. Flipping them turns the search for the greatest into one for the least.
+func (b *bestWord) flip() int64 {
 	if b.greatest {
-		flip = -1
+		return -1
 	}
-	for i, x := range arg.Ints {
-		if g := groups[i]; (x^flip < best[g]^flip || !has[g]) && weights[i] > 0 && !arg.IsNull(i) {
-			best[g], has[g] = x, true
+	return 0
+}
+
+func (b *bestWord) Append() {
+	b.best, b.has = append(b.best, math.MaxInt64^b.flip()), append(b.has, false)
+}
+
+func (b *bestWord) Clear(g int32) { b.best[g], b.has[g] = math.MaxInt64^b.flip(), false }
+
+func (b *bestWord) Add(groups []int32, args []row.Vector, weights []int64) {
+	arg, best, has, flip := &args[0], b.best, b.has[:len(b.best)], b.flip()
+	if arg.Type == row.Float {
+		for i, x := range arg.Floats[:len(groups)] {
+			// Only a NaN can be better than its bits say.
+			g, rank := groups[i], flipNegative(int64(math.Float64bits(x)))
+			if (rank^flip < best[g]^flip || math.IsNaN(x)) && weights[i] > 0 && !arg.IsNull(i) {
+				best[g], has[g] = min(best[g]^flip, floatRank(x)^flip)^flip, true
+			}
 		}
+		return
 	}
-	for i, x := range arg.Floats {
-		// Only a zero's or a NaN's rank differs from this.
-		g, rank := groups[i], flipNegative(int64(math.Float64bits(x)))
-		if (rank^flip < best[g]^flip || !has[g] || math.IsNaN(x)) && weights[i] > 0 && !arg.IsNull(i) {
-			b.offer(g, floatRank(x))
+	for i, x := range arg.Ints[:len(groups)] {
+		if g := groups[i]; x^flip <= best[g]^flip && weights[i] > 0 && !arg.IsNull(i) {
+			best[g], has[g] = x, true
 		}
 	}
 }
 
 func (b *bestWord) offer(g int32, rank int64) {
-	if !b.has[g] || (rank > b.best[g]) == b.greatest {
-		b.best[g], b.has[g] = rank, true
-	}
+	flip := b.flip()
+	b.best[g], b.has[g] = min(b.best[g]^flip, rank^flip)^flip, true
 }
 
 func (b *bestWord) addRuns(runs []Run, args []row.Vector) {

@@ -42,3 +42,35 @@ func TestInt128EqualsBigSums(t *testing.T) {
 		}
 	}
 }
+
+func TestRunsEqualSingleTerms(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	var sums Floats
+	for trial := range int32(200) {
+		sums.Append()
+		sums.Append()
+		var whole, single Int128
+		for range 4 {
+			floats, ints := make([]float64, 1+rng.IntN(50)), make([]int64, rng.IntN(50))
+			for i := range floats {
+				floats[i] = math.Ldexp(rng.NormFloat64(), []int{0, -38, 54, 83}[trial%4])
+				sums.Add(2*trial, floats[i], 1)
+			}
+			for i := range ints {
+				ints[i] = int64(rng.Uint64())
+				single.Add(ints[i], 1)
+			}
+			sums.AddRun(2*trial+1, floats)
+			whole.AddRun(ints)
+			rounded := sums.Float(2 * trial)
+			if rounded != sums.Float(2*trial+1) || whole != single {
+				t.Fatalf("trial %d: got %v and %v, want %v and %v", trial, sums.Float(2*trial+1), whole, rounded, single)
+			}
+			// Taking away the rounded sum lays bare the bits below it.
+			sums.AddEach([]int32{2 * trial, 2*trial + 1}, []float64{rounded, rounded}, nil, []int64{-1, -1})
+			if sums.Float(2*trial) != sums.Float(2*trial+1) {
+				t.Fatalf("trial %d: the rests are %v and %v", trial, sums.Float(2*trial), sums.Float(2*trial+1))
+			}
+		}
+	}
+}

@@ -61,31 +61,44 @@ func split(x float64) (mantissa int64, exponent int) {
 
 // Add adds x × weight to sum i.
 func (s *Floats) Add(i int32, x float64, weight int64) {
-	mantissa, exponent := split(x)
-	shift := uint(exponent + fixedScale)
-	if shift >= 128 || weight >= smallWeight || weight <= -smallWeight {
-		if x != 0 {
-			s.widen(i).add(x, weight)
-		}
-		return
-	}
-	s.addShifted(i, mantissa*weight, shift)
+	s.AddEach([]int32{i}, []float64{x}, nil, []int64{weight})
 }
 
 // AddEach adds xs[k] × weights[k] to sum groups[k], unless nulls has a k that is true.
 func (s *Floats) AddEach(groups []int32, xs []float64, nulls []bool, weights []int64) {
-	for k, i := range groups {
-		if k >= len(nulls) || !nulls[k] {
-			s.Add(i, xs[k], weights[k])
+	for k := 0; ; k++ {
+		if k = addFitting(s.fixed, k, groups, xs, nulls, weights); k == len(groups) {
+			return
 		}
+		s.widen(groups[k]).add(xs[k], weights[k])
+		s.relieve(groups[k])
 	}
+}
+
+// addFitting is AddEach from row k up to the first that needs a wide, which it returns. It calls nothing, and so keeps to registers.
+func addFitting(sums []fixed, k int, groups []int32, xs []float64, nulls []bool, weights []int64) int {
+	xs, weights = xs[:len(groups)], weights[:len(groups)]
+	for ; uint(k) < uint(len(groups)); k++ {
+		b, weight := math.Float64bits(xs[k]), weights[k]
+		if b<<1 == 0 || k < len(nulls) && nulls[k] {
+			continue
+		}
+		f, shift := &sums[groups[k]], uint(b>>52&0x7ff)-1-wideScale+fixedScale
+		if shift >= 128 || uint64(weight+smallWeight-1) >= 2*smallWeight-1 || f.full() {
+			break
+		}
+		sign := int64(b) >> 63
+		f.add(shifted((int64(b&(1<<52-1)|1<<52)^sign-sign)*weight, shift))
+	}
+	return k
 }
 
 // AddRun adds at most lanes.MaxValues to sum i.
 func (s *Floats) AddRun(i int32, xs []float64) {
 	if parts, ok := lanes.FloatSum(xs); ok {
-		for p, units := range parts {
-			s.addShifted(i, units, uint(p*lanes.PartBits+lanes.LowestUnit+fixedScale))
+		s.relieve(i)
+		for p, units := range parts { // Together they are under 2^170.
+			s.fixed[i].add(shifted(units, uint(p*lanes.PartBits+lanes.LowestUnit+fixedScale)))
 		}
 		return
 	}
@@ -94,21 +107,28 @@ func (s *Floats) AddRun(i int32, xs []float64) {
 	}
 }
 
-// addShifted adds m × 2^shift units, where shift is under 128.
-func (s *Floats) addShifted(i int32, m int64, shift uint) {
-	within := shift & 63
-	low, high := uint64(m)<<within, uint64(m>>(64-within))
-	term := fixed{low, high, uint64(m >> 63)}
+// shifted returns the words of m × 2^shift, where shift is under 128.
+func shifted(m int64, shift uint) (low, middle, high uint64) {
+	low, middle = uint64(m)<<(shift&63), uint64(m>>1>>(^shift&63))
 	if shift >= 64 {
-		term = fixed{0, low, high}
+		return 0, low, middle
 	}
-	f := &s.fixed[i]
+	return low, middle, uint64(m >> 63)
+}
+
+func (f *fixed) add(low, middle, high uint64) {
 	var carry uint64
-	f[0], carry = bits.Add64(f[0], term[0], 0)
-	f[1], carry = bits.Add64(f[1], term[1], carry)
-	f[2] += term[2] + carry
-	// A term is under 2^190, so a sum that is kept under that too cannot overflow.
-	if (f[2]+1<<62)>>63 != 0 {
+	f[0], carry = bits.Add64(f[0], low, 0)
+	f[1], carry = bits.Add64(f[1], middle, carry)
+	f[2], _ = bits.Add64(f[2], high, carry)
+}
+
+// full reports that f has reached 2^190. A term is under that, so until then it cannot make f overflow.
+func (f *fixed) full() bool { return int64(f[2]+1<<62) < 0 }
+
+// relieve moves a sum's fixed into its wide, if it is full.
+func (s *Floats) relieve(i int32) {
+	if f := &s.fixed[i]; f.full() {
 		w := s.widen(i)
 		w.units.Add(&w.units, f.units())
 		*f = fixed{}

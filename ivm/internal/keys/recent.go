@@ -2,7 +2,6 @@ package keys
 
 import (
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 
@@ -27,8 +26,8 @@ type Recent struct {
 	slots   []edge // open addressing with linear probing; a power of two long
 	entries int
 	seed    uint64
-	// byCode has an id plus one for each code, if the key is one coded column.
-	byCode []int32
+	// byCode takes the trie's place if the key is one coded column.
+	byCode row.CodeIndex
 	// dictionaries has, by column, the one whose codes are in the trie.
 	dictionaries []row.Dictionary
 	// long numbers the texts that have no code and do not fit a word.
@@ -47,14 +46,18 @@ type edge struct {
 
 // Forget must follow any change to the ids that were found.
 func (r *Recent) Forget() {
+	if len(r.slots) > keptSlots {
+		r.slots = nil
+	}
+	r.startAgain()
+}
+
+func (r *Recent) startAgain() {
 	if r.rows == 0 {
 		return
 	}
 	if 2*r.misses > r.rows {
 		r.rest = restBatches
-	}
-	if len(r.slots) > keptSlots {
-		r.slots = nil
 	}
 	clear(r.slots)
 	r.entries, r.rows, r.misses, r.byCode, r.long = 0, 0, 0, nil, nil
@@ -77,7 +80,7 @@ func (r *Recent) Find(ids []int32, cols []row.Vector, find func(key []byte) int3
 	levels := cols
 	switch first := &cols[0]; {
 	case first.Coded() && len(cols) == 1:
-		r.findCodes(ids, first.Codes, miss)
+		r.byCode.Find(ids, first.Codes, miss)
 		return
 	case first.Coded():
 		copy(ids, first.Codes)
@@ -107,7 +110,7 @@ func (r *Recent) prepare(cols []row.Vector, rows int) bool {
 		}
 	}
 	if r.entries >= maxEntries || r.long != nil && r.long.KeyBytes() >= maxTextBytes || r.rows >= math.MaxInt32/2 {
-		r.Forget()
+		r.startAgain()
 	}
 	if r.rest > 0 {
 		r.rest--
@@ -115,20 +118,6 @@ func (r *Recent) prepare(cols []row.Vector, rows int) bool {
 	}
 	r.rows += rows
 	return true
-}
-
-func (r *Recent) findCodes(ids, codes []int32, miss func(row int) int32) {
-	byCode := r.byCode
-	for i, code := range codes[:len(ids)] {
-		if uint(code) >= uint(len(byCode)) {
-			byCode = append(byCode, make([]int32, int(code)+1-len(byCode))...)
-		}
-		if byCode[code] == 0 {
-			byCode[code] = miss(i) + 1
-		}
-		ids[i] = byCode[code] - 1
-	}
-	r.byCode = byCode
 }
 
 // wordsOf returns a word for each row, such that equal words are equal values. It marks a NULL by inverting the row's node.
@@ -184,32 +173,43 @@ func (r *Recent) descend(nodes []int32, words []int64, miss func(row int) int32)
 	if r.slots == nil {
 		r.slots = make([]edge, 32)
 	}
-	words = words[:len(nodes)]
-	for i := 0; i < len(nodes); {
-		from, word := nodes[i], words[i]
-		e := r.probe(from, word)
-		to := e.to - 1
-		if to < 0 {
-			if to = row.MaxCodes + int32(r.entries); miss != nil {
-				to = miss(i)
-			}
-			*e = edge{word, from, to + 1}
-			if r.entries++; 3*r.entries > len(r.slots) {
-				r.grow()
-			}
+	for i := 0; ; i++ {
+		known, free := follow(r.slots, r.seed, nodes[i:], words[i:])
+		if i += known; i == len(nodes) {
+			return
 		}
-		for ; i < len(nodes) && words[i] == word && nodes[i] == from; i++ {
-			nodes[i] = to
+		to := row.MaxCodes + int32(r.entries)
+		if miss != nil {
+			to = miss(i)
+		}
+		*free, nodes[i] = edge{words[i], nodes[i], to + 1}, to
+		if r.entries++; 3*r.entries > len(r.slots) {
+			r.grow()
 		}
 	}
 }
 
+// follow moves rows until one has no edge. It returns how many it moved, and the slot for that edge.
+func follow(slots []edge, seed uint64, nodes []int32, words []int64) (known int, free *edge) {
+	words = words[:len(nodes)]
+	e := &slots[0]
+	for i, from := range nodes {
+		if word := words[i]; e.from != from || e.word != word || e.to == 0 {
+			if e = probe(slots, seed, from, word); e.to == 0 {
+				return i, e
+			}
+		}
+		nodes[i] = e.to - 1
+	}
+	return len(nodes), nil
+}
+
 // probe returns the slot that holds an edge, or the free one where it belongs.
-func (r *Recent) probe(from int32, word int64) *edge {
-	const goldenRatio = 0x9E3779B97F4A7C15
-	high, low := bits.Mul64(uint64(word)^r.seed, goldenRatio+uint64(from)*0x100000002)
-	for at := uint((high ^ low) * goldenRatio >> 40); ; at++ {
-		if e := &r.slots[at&uint(len(r.slots)-1)]; e.word == word && e.from == from || e.to == 0 {
+func probe(slots []edge, seed uint64, from int32, word int64) *edge {
+	// Multiplying by an irrational fraction spreads neighbouring numbers evenly.
+	const goldenRatio, rootOfTwo = 0x9E3779B97F4A7C15, 0x6A09E667F3BCC909
+	for at := ((uint64(word^word>>32)^seed)*goldenRatio + uint64(from)*rootOfTwo) >> 32 * uint64(len(slots)) >> 32; ; at++ {
+		if e := &slots[at&uint64(len(slots)-1)]; e.word == word && e.from == from || e.to == 0 {
 			return e
 		}
 	}
@@ -220,7 +220,7 @@ func (r *Recent) grow() {
 	r.slots = make([]edge, 2*len(old))
 	for _, e := range old {
 		if e.to != 0 {
-			*r.probe(e.from, e.word) = e
+			*probe(r.slots, r.seed, e.from, e.word) = e
 		}
 	}
 }
