@@ -39,10 +39,11 @@ demo: build
 test:
 	$(GO) test ./...
 
-# The engine and the core run on one goroutine; their drivers and the edges do not.
+# The engine and the core run on one goroutine; their drivers, the edges and a long scan do not.
 race:
 	$(GO) test -race -short ./agent ./agent/internal/hook ./agent/internal/live ./agent/internal/output ./agent/internal/web/... \
 		./boards/... ./clientpush/device/... ./cmd/... ./internal/clock ./internal/httpclient ./mqtt/... ./sync/...
+	$(GO) test -race -short -run ASecondCore ./deltastore/base
 
 lint:
 	$(GO) vet -tags integration,fleet,hwtest ./...

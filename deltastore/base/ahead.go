@@ -5,11 +5,12 @@ const (
 	rowsBeforeAhead = 32 << 10
 	// A parcel has enough rows that decoding them takes much longer than waking a goroutine.
 	parcelBytes, parcelGroups = 256 << 10, 8
-	parcelsAhead              = 3
+	// A row group that is larger than any parcel may be is read alone.
+	maxParcelBytes, parcelsAhead = 1 << 20, 3
 )
 
-func (s *scan) worthReadingAhead(groups []int) bool {
-	return s.SpareCore != nil && s.loaded >= rowsBeforeAhead && len(groups) > parcelsAhead && s.loader.rowBytes() > 0 && s.SpareCore()
+func (s *scan) worthReadingAhead(file *openedFile, groups []int) bool {
+	return s.SpareCore != nil && s.loaded >= rowsBeforeAhead && len(groups) > parcelsAhead && s.parcelSize(file, groups) > 0 && s.SpareCore()
 }
 
 // readAhead hands on row groups that a second goroutine decodes, in order, for as long as the core is spare.
@@ -34,8 +35,7 @@ func (s *scan) readAhead(e *entry, file *openedFile, groups []int) (left []int, 
 	}()
 	ordered := 0
 	order := func(p *parcel) {
-		if len(groups) > 0 {
-			n := s.parcelSize(file, groups)
+		if n := s.parcelSize(file, groups); n > 0 {
 			p.groups, groups = groups[:n], groups[n:]
 			empty <- p
 			ordered++
@@ -59,10 +59,13 @@ func (s *scan) readAhead(e *entry, file *openedFile, groups []int) (left []int, 
 	return groups, true
 }
 
-// parcelSize returns how many of some row groups the next parcel takes.
+// parcelSize returns how many of some row groups the next parcel takes. It is 0 if the first is too large, or nothing of it is read.
 func (s *scan) parcelSize(file *openedFile, groups []int) (n int) {
-	for rows := parcelBytes / s.loader.rowBytes(); n < min(len(groups), parcelGroups) && rows >= 0; n++ {
-		rows -= file.Rows(groups[n])
+	for total := int64(0); n < min(len(groups), parcelGroups) && total < parcelBytes; n++ {
+		bytes := s.loader.bytes(file, groups[n])
+		if total += bytes; bytes == 0 || total > maxParcelBytes {
+			break
+		}
 	}
 	return n
 }

@@ -64,7 +64,7 @@ func (l *loader) wantedRows(file *openedFile, group int) (first, end int, err er
 
 func (l *loader) load(cols []row.Vector, file *openedFile, group int) (err error) {
 	for i, c := range l.schema {
-		if i >= len(l.needs) || !l.needs[i] {
+		if !l.needsColumn(i) {
 			continue
 		}
 		switch to, at := &cols[i], file.stored.Index(c.Name); {
@@ -89,16 +89,19 @@ func (l *loader) load(cols []row.Vector, file *openedFile, group int) (err error
 	return nil
 }
 
-// rowBytes estimates the memory of a loaded row.
-func (l *loader) rowBytes() (bytes int) {
+// bytes estimates the memory of a loaded row group.
+func (l *loader) bytes(file *openedFile, group int) (bytes int64) {
 	for i, c := range l.schema {
-		switch {
-		case i >= len(l.needs) || !l.needs[i]:
-		case c.Type == row.Text || c.Type == row.Interval:
-			bytes += 20
-		default:
-			bytes += 8
+		if !l.needsColumn(i) {
+			continue
+		}
+		if at := file.stored.Index(c.Name); at >= 0 {
+			bytes += file.Bytes(group, at, c.Type)
+		} else {
+			bytes += 16 * int64(file.Rows(group))
 		}
 	}
 	return bytes
 }
+
+func (l *loader) needsColumn(i int) bool { return i < len(l.needs) && l.needs[i] }

@@ -80,7 +80,7 @@ func (s *scan) readFile(e *entry) bool {
 		}
 	}
 	for groups, more := s.wanted, true; len(groups) > 0; {
-		if s.worthReadingAhead(groups) {
+		if s.worthReadingAhead(file, groups) {
 			groups, more = s.readAhead(e, file, groups)
 		} else {
 			p := &s.parcels[0]

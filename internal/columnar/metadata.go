@@ -20,7 +20,7 @@ type groupMetadata struct {
 type chunkMetadata struct {
 	codec                               format.CompressionCodec
 	bytes, dataOffset, dictionaryOffset int64
-	nulls                               int64
+	rawBytes, nulls                     int64
 	min, max                            []byte
 }
 
@@ -117,6 +117,8 @@ func (t *thriftReader) columnMetadata(c *chunkMetadata) {
 		switch f {
 		case 4<<4 | kindI32:
 			c.codec = format.CompressionCodec(t.Varint())
+		case 6<<4 | kindI64:
+			c.rawBytes = t.Varint()
 		case 7<<4 | kindI64:
 			c.bytes = t.Varint()
 		case 9<<4 | kindI64:

@@ -106,6 +106,15 @@ func (r *Reader) Groups() int { return len(r.footer.groups) }
 // Rows returns the number of rows in a row group.
 func (r *Reader) Rows(group int) int { return int(r.footer.groups[group].rows) }
 
+// Bytes estimates the memory that a chunk takes once it is read, given its column's type.
+func (r *Reader) Bytes(group, column int, t row.Type) int64 {
+	g := &r.footer.groups[group]
+	if t == row.Text || t == row.Interval {
+		return 20*g.rows + g.chunks[column].rawBytes
+	}
+	return 8 * g.rows
+}
+
 // Range returns the least and greatest value in a chunk of a BIGINT or TIMESTAMP
 // column, without reading it. It reports false if all are NULL.
 func (r *Reader) Range(group, column int) (low, high int64, ok bool) {
