@@ -50,7 +50,12 @@ func (c *collector) add(b *row.Batch, i int) bool {
 	for col := range c.rows.Cols {
 		v := b.Cols[col].Value(i)
 		if v.S != "" {
-			v.S = strings.Clone(v.S)
+			// Groups come in key order, so a text often repeats the one above it.
+			if texts := c.rows.Cols[col].Texts; len(texts) > 0 && texts[len(texts)-1] == v.S {
+				v.S = texts[len(texts)-1]
+			} else {
+				v.S = strings.Clone(v.S)
+			}
 			c.bytes += 8 + int64(len(v.S))
 		}
 		c.rows.Cols[col].Append(v)

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/crocoedge/crocoedge/agent"
+	"github.com/crocoedge/crocoedge/internal/collector"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
 
@@ -65,6 +66,7 @@ running agent, or opens the store if none runs. Views are refreshed first unless
 	cmd.MarkFlagsMutuallyExclusive("output", "every")
 	cmd.MarkFlagsMutuallyExclusive("output", "format")
 	cmd.RunE = action(func(cmd *cobra.Command, args []string) (err error) {
+		collector.Tighten()
 		if q.options = options(); *fresh {
 			q.freshness = agent.Fresh
 		} else if *stale {

@@ -43,3 +43,10 @@ func Pace() {
 	}
 	adjust(struct{}{})
 }
+
+// Tighten suits a command whose memory only grows until it ends, and which Pace would have collect all the time.
+func Tighten() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
