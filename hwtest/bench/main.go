@@ -32,6 +32,7 @@ var scenarios = []scenario{
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
 	{"history", "restarting after 90 days offline, then draining the backlog", benchHistory},
+	{"scan", "ad-hoc group-bys over 10 million stored rows, against DuckDB on one thread over the same Parquet", benchScan},
 	{"updates", "the cost of changing one row, at 10,000 and at 1,000,000 rows", benchUpdates},
 	{"fold", "folding decoded rows into a view, on one core", benchFold},
 	{"tpch", "TPC-H Q1, Q3, Q6, Q11 and Q17 as views under inserts and deletes, on one core", benchTPCH},
