@@ -173,7 +173,7 @@ func (s *setup) brokerConfig() mqtt.Config {
 		URL: m.Broker, ClientID: m.ClientID, Username: m.Username, Password: m.Password,
 		CAFile: m.CAFile, CertFile: m.CertFile, KeyFile: m.KeyFile,
 		PasswordFile: m.UsersFile, AllowAnonymous: m.AllowAnonymous,
-		KeepAlive: m.KeepAlive, Inflight: m.Inflight, MaxMessageBytes: int(m.MaxMessageSize), Log: s.log,
+		KeepAlive: m.KeepAlive, Gather: m.Gather, Inflight: m.Inflight, MaxMessageBytes: int(m.MaxMessageSize), Log: s.log,
 	}
 }
 

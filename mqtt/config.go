@@ -29,6 +29,7 @@ type Config struct {
 	Username, Password        string        // for a broker elsewhere; they override any in URL
 	CAFile, CertFile, KeyFile string        // PEM
 	KeepAlive                 time.Duration // 0 is a minute
+	Gather                    time.Duration // how long a read may be put off under load; 0 is never
 	Inflight                  int           // the broker's window; 0 is 20
 	MaxMessageBytes           int           // mqtt.max_message_size, of a payload; 0 is 1 MiB
 	PasswordFile              string        // mqtt.users_file, for the embedded broker
@@ -117,6 +118,8 @@ func (c Config) checkLimits() error {
 	switch {
 	case c.KeepAlive < time.Second || c.KeepAlive > math.MaxUint16*time.Second:
 		return fmt.Errorf("mqtt.keepalive: %v is not from 1s to 65535s", c.KeepAlive)
+	case c.Gather > time.Second/4:
+		return fmt.Errorf("mqtt.gather: %v would hold up alerts; the most is 250ms", c.Gather)
 	case c.Inflight < 1 || c.Inflight > math.MaxUint16:
 		return fmt.Errorf("mqtt.inflight: %d is not from 1 to 65535", c.Inflight)
 	case c.MaxMessageBytes < 1 || c.MaxMessageBytes > wire.MaxBodyBytes+1:
@@ -191,7 +194,7 @@ func (s settings) embeddedOptions() embedded.Options {
 func (s settings) remoteOptions() remote.Options {
 	return remote.Options{
 		URL: s.url, TLS: s.tls, ClientID: s.ClientID, Username: s.Username, Password: s.Password,
-		KeepAlive: s.KeepAlive, Filters: topic.Cover(s.Filters), Inflight: s.Inflight,
+		KeepAlive: s.KeepAlive, Gather: s.Gather, Filters: topic.Cover(s.Filters), Inflight: s.Inflight,
 		MaxMessageBytes: s.MaxMessageBytes, Memo: s.Memo, Log: s.Log, Clean: s.Visitor, StateTopic: s.StateTopic,
 	}
 }

@@ -79,7 +79,7 @@ func (m *mosquitto) stop() {
 }
 
 func (m *mosquitto) config() Config {
-	return Config{URL: m.url, ClientID: "gateway", Filters: []string{"t/#", "t/+"}, Inflight: 1000}
+	return Config{URL: m.url, ClientID: "gateway", Filters: []string{"t/#", "t/+"}, Inflight: 1000, Gather: 10 * time.Millisecond}
 }
 
 // send returns once the broker has all the messages.

@@ -39,7 +39,7 @@ type Config struct {
 		Broker, ClientID, Username, Password string
 		CAFile, CertFile, KeyFile, UsersFile string
 		AllowAnonymous, PublishState         bool
-		KeepAlive                            time.Duration
+		KeepAlive, Gather                    time.Duration
 		Inflight                             int
 		MaxMessageSize                       int64
 	}

@@ -41,6 +41,7 @@ func keysOf(c *Config) []key {
 		{name: "mqtt.allow_anonymous", initial: "false", set: boolean(&c.MQTT.AllowAnonymous)},
 		{name: "mqtt.publish_state", initial: "true", set: boolean(&c.MQTT.PublishState)},
 		{name: "mqtt.keepalive", initial: "60s", set: keepAlive(&c.MQTT.KeepAlive)},
+		{name: "mqtt.gather", initial: "10ms", set: duration(&c.MQTT.Gather, 0)},
 		{name: "mqtt.inflight", initial: "20", set: count(&c.MQTT.Inflight, math.MaxUint16)},
 		{name: "mqtt.max_message_size", initial: "1MiB", set: size(&c.MQTT.MaxMessageSize, 1, maxPacket)},
 		{name: "store.commit_interval", initial: "1s", set: duration(&c.Store.CommitInterval, time.Millisecond)},

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -32,6 +33,8 @@ const (
 	commitWithin   = 50 * time.Millisecond
 	maxConnections = 2048
 	acceptRetry    = time.Second
+	// mochi drops what overflows a subscriber's queue, so its writers get a turn after so many of a burst.
+	yieldEvery = 32
 	// handOver is how long mochi's writers get, on Close, to pick up our last publication.
 	handOver = 100 * time.Millisecond
 )
@@ -214,6 +217,9 @@ func (b *Broker) Publish(id uint64, name string, payload []byte, retain bool) bo
 	}
 	if err != nil {
 		b.log.Warn("dropped a publication that MQTT cannot carry", "error", err)
+	}
+	if id%yieldEvery == 0 {
+		runtime.Gosched()
 	}
 	b.publishedAt = time.Now()
 	b.inbox.Confirm(id)

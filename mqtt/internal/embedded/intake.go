@@ -160,8 +160,7 @@ func (d *device) passOn(packet packets.Packet) error {
 		d.relay = d.broker.server.NewClient(nil, "embedded", d.client.ID, true)
 		d.relay.Properties.ProtocolVersion = d.client.Properties.ProtocolVersion
 	}
-	// mochi drops what overflows a subscriber's queue, so let its writers run during a burst.
-	if d.relayed++; d.relayed%32 == 0 {
+	if d.relayed++; d.relayed%yieldEvery == 0 {
 		runtime.Gosched()
 	}
 	return d.broker.server.InjectPacket(d.relay, packet)

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crocoedge/crocoedge/mqtt/internal/gather"
 	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
 )
 
@@ -28,8 +29,10 @@ type connection struct {
 	ended  chan struct{}
 
 	// Used by the reader alone.
-	readAt time.Time
-	news   bool // Take has something new, and has not been told
+	beneath *gather.Socket // nil if reads are not gathered
+	pace    gather.Pace
+	readAt  time.Time
+	news    bool // Take has something new, and has not been told
 
 	// Guarded by Session.mu.
 	drained  sync.Cond
@@ -45,10 +48,10 @@ type connection struct {
 	failure  error
 }
 
-func (s *Session) attach(socket net.Conn, present bool) *connection {
+func (s *Session) attach(socket net.Conn, beneath *gather.Socket, present bool) *connection {
 	c := &connection{
 		Session: s, socket: socket, wake: make(chan struct{}, 1), ended: make(chan struct{}),
-		probed: time.Now(), written: time.Now(),
+		beneath: beneath, pace: gather.Pace{Period: s.opts.Gather}, probed: time.Now(), written: time.Now(),
 	}
 	c.drained.L = &s.mu
 	s.mu.Lock()

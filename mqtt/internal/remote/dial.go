@@ -14,6 +14,7 @@ import (
 	paho "github.com/eclipse/paho.mqtt.golang"
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
+	"github.com/crocoedge/crocoedge/mqtt/internal/gather"
 	"github.com/crocoedge/crocoedge/mqtt/internal/wire"
 )
 
@@ -22,7 +23,7 @@ const connectTimeout = 30 * time.Second
 // connect makes one connection and serves it until it fails.
 func (s *Session) connect(ctx context.Context) (lasted time.Duration, err error) {
 	defer func() { err = s.opts.describe(err) }()
-	socket, err := s.opts.dial(ctx)
+	socket, beneath, err := s.opts.dial(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -33,7 +34,7 @@ func (s *Session) connect(ctx context.Context) (lasted time.Duration, err error)
 		return 0, err
 	}
 	start := time.Now()
-	err = s.attach(socket, present).serve()
+	err = s.attach(socket, beneath, present).serve()
 	return time.Since(start), err
 }
 
@@ -48,27 +49,32 @@ func explain(err error) error {
 	return err
 }
 
-func (o *Options) dial(ctx context.Context) (net.Conn, error) {
+// dial also returns the socket beneath any TLS, if its reads are to be gathered.
+func (o *Options) dial(ctx context.Context) (socket net.Conn, beneath *gather.Socket, err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	o.countDial()
 	if strings.HasPrefix(o.URL.Scheme, "ws") {
-		return o.dialWebsocket(ctx)
+		socket, err = o.dialWebsocket(ctx)
+		return socket, nil, err
 	}
 	// MQTT has its own keep-alive; TCP's would wake the radio every 15 seconds.
-	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", o.URL.Host)
-	if err != nil {
-		return nil, err
+	if socket, err = (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", o.URL.Host); err != nil {
+		return nil, nil, err
+	}
+	if o.Gather > 0 {
+		beneath = gather.Wrap(socket.(*net.TCPConn))
+		socket = beneath
 	}
 	if socket = o.metered(socket); o.TLS == nil {
-		return socket, nil
+		return socket, beneath, nil
 	}
 	secure := tls.Client(socket, o.TLS)
 	if err := secure.HandshakeContext(ctx); err != nil {
 		socket.Close()
-		return nil, fmt.Errorf("TLS handshake (check mqtt.ca_file, the port and this machine's clock): %w", err)
+		return nil, nil, fmt.Errorf("TLS handshake (check mqtt.ca_file, the port and this machine's clock): %w", err)
 	}
-	return secure, nil
+	return secure, beneath, nil
 }
 
 // dialWebsocket makes paho's dial, which cannot be cancelled, at least possible to abandon.

@@ -23,7 +23,7 @@ func Probe(ctx context.Context, o Options) (grants []byte, err error) {
 			err = o.describe(err)
 		}
 	}()
-	socket, err := o.dial(ctx)
+	socket, _, err := o.dial(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func (p *Publisher) WireBytes() int64 { return p.wire.Load() }
 // Connect opens a connection, and retains Online.
 func (p *Publisher) Connect(ctx context.Context) error {
 	p.drop()
-	socket, err := p.opts.dial(ctx)
+	socket, _, err := p.opts.dial(ctx)
 	if err != nil {
 		return p.fail(err)
 	}
@@ -191,7 +191,14 @@ func (l *line) await(patience time.Duration) (uint16, error) {
 // Hangup retains a state and disconnects. If that fails, the broker publishes the will.
 func (p *Publisher) Hangup(ctx context.Context, state string) {
 	if p.line != nil && p.retain(ctx, state) == nil {
-		_, _ = p.exchange(ctx, []byte{wire.Disconnect << 4, 0}, nil)
+		if _, err := p.exchange(ctx, []byte{wire.Disconnect << 4, 0}, nil); err == nil {
+			// A new connection that overtook the DISCONNECT would have the will published after all.
+			select {
+			case <-p.line.ended:
+			case <-time.After(closeGrace):
+			case <-ctx.Done():
+			}
+		}
 	}
 	p.drop()
 }

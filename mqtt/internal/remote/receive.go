@@ -45,6 +45,13 @@ func (c *connection) awaitWriter() error {
 	for len(c.out) > backlogBytes && c.failure == nil && !c.closing && !c.parting {
 		c.drained.Wait()
 	}
+	if c.beneath != nil {
+		room := c.window.Room(c.ledger.Waiting())
+		if len(c.outbox.queue) >= outboxLimit/2 {
+			room = 0 // More publications may wait for these to be confirmed.
+		}
+		c.beneath.Defer(c.pace.Wait(room))
+	}
 	return c.failure
 }
 
@@ -73,6 +80,7 @@ func (c *connection) readPublication(r *wire.Reader, h wire.Header) error {
 		return err // when closing, read on for the confirmations behind the messages
 	}
 	c.news = true
+	c.pace.Arrived(c.readAt, h.Size)
 	if p.QoS == 0 {
 		c.inbox.Put(p.Message)
 		return nil

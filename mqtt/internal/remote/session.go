@@ -40,7 +40,7 @@ type Options struct {
 	TLS                          *tls.Config
 	ClientID, Username, Password string
 	Clean                        bool // the broker keeps nothing between connections
-	KeepAlive                    time.Duration
+	KeepAlive, Gather            time.Duration
 	Filters                      []string // sorted; none overlaps another
 	Inflight, MaxMessageBytes    int
 	Memo                         []byte

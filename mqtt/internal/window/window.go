@@ -28,6 +28,9 @@ func New(configured int) Guess { return Guess{configured: configured, learned: c
 // Full reports whether a sender with so many messages waiting is probably blocked.
 func (g *Guess) Full(waiting int) bool { return waiting >= g.learned }
 
+// Room is how many more it can send before that.
+func (g *Guess) Room(waiting int) int { return g.learned - waiting }
+
 // Acked notes an acknowledgement, sent when so many messages were waiting.
 func (g *Guess) Acked(now time.Time, waiting int) {
 	if g.waited == 0 {
