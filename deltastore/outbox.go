@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 )
@@ -32,10 +33,17 @@ type queue struct {
 	// Nothing up to delivered waits. Only savedDelivered may free space, since a crash goes back to it.
 	delivered, savedDelivered uint64
 	buffered                  []Outgoing
+	// latest are the messages of the last commit that had any, and beforeLatest the number of the one before.
+	// They spare an output that keeps up a read of the file.
+	latest       []Outgoing
+	beforeLatest uint64
 	// waiting is how many committed messages follow delivered, if counted.
 	waiting uint64
 	counted bool
 }
+
+// latestBytes is the most that a commit's messages may take to stay in memory.
+const latestBytes = 256 << 10
 
 func newOutbox() outbox { return outbox{next: 1, committed: 1, queues: map[string]*queue{}} }
 
@@ -72,6 +80,13 @@ func (s *Store) Outbox(output string, after uint64, limit int) ([]Outgoing, erro
 		return nil, nil
 	}
 	var messages []Outgoing
+	if latest, all := s.outbox.queues[output].latestAfter(after); all && s.lock != nil {
+		for _, m := range latest[:min(limit, len(latest))] {
+			m.Payload = bytes.Clone(m.Payload)
+			messages = append(messages, m)
+		}
+		return messages, nil
+	}
 	err := s.eachWaiting(output, after, func(m queued) bool {
 		messages = append(messages, Outgoing{m.seq, string(m.topic), bytes.Clone(m.payload), m.retain})
 		return len(messages) < limit
@@ -79,11 +94,25 @@ func (s *Store) Outbox(output string, after uint64, limit int) ([]Outgoing, erro
 	return messages, err
 }
 
+// latestAfter returns the undelivered messages above after, if all of them are in memory.
+func (q *queue) latestAfter(after uint64) (messages []Outgoing, all bool) {
+	if q == nil || len(q.latest) == 0 || max(after, q.delivered) < q.beforeLatest {
+		return nil, false
+	}
+	after = max(after, q.delivered)
+	return q.latest[sort.Search(len(q.latest), func(i int) bool { return q.latest[i].Seq > after }):], true
+}
+
 // Delivered removes an output's committed messages up to and including through.
 // It takes effect at once, and is durable with the next commit.
 func (s *Store) Delivered(output string, through uint64) {
 	if q := s.outbox.queues[output]; q != nil && min(through, q.last) > q.delivered {
 		q.delivered, q.counted, s.outbox.changed = min(through, q.last), false, true
+		if latest, all := q.latestAfter(0); all {
+			if q.waiting, q.counted = uint64(len(latest)), true; len(latest) == 0 {
+				q.latest = nil
+			}
+		}
 	}
 }
 
@@ -141,6 +170,11 @@ func (o *outbox) markCommitted() {
 	}
 	for _, q := range o.queues {
 		added := uint64(len(q.buffered))
+		if added > 0 {
+			if q.latest, q.beforeLatest = q.buffered, q.last; o.bufferedBytes > latestBytes {
+				q.latest = nil
+			}
+		}
 		q.last, q.total, q.waiting = q.lastEnqueued(), q.total+added, q.waiting+added
 		q.savedDelivered, q.buffered = q.delivered, nil
 	}
