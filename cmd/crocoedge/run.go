@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/crocoedge/crocoedge/internal/collector"
+	"github.com/crocoedge/crocoedge/internal/cores"
 )
 
 func newRunCommand() *cobra.Command {
@@ -22,6 +23,7 @@ func newRunCommand() *cobra.Command {
 	options := settingFlags(cmd)
 	cmd.RunE = action(func(cmd *cobra.Command, _ []string) error {
 		collector.Pace()
+		cores.Spare()
 		hangUps := make(chan os.Signal, 1)
 		signal.Notify(hangUps, syscall.SIGHUP)
 		running, end, err := openSupervised(cmd, options())

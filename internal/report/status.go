@@ -59,6 +59,9 @@ type Broker struct {
 	LastError  string `json:"last_error"`
 	// Unmatched counts messages on a topic that no stream reads.
 	Unmatched int64 `json:"unmatched"`
+	// HeldBack is the share of the last seconds in which a sender had to wait for a commit.
+	HeldBack   float64 `json:"held_back"`
+	Overloaded bool    `json:"overloaded"`
 }
 
 // StreamStatus counts what a stream has received.

@@ -23,6 +23,9 @@ func (p page) status(s Status) {
 	p.field("Broker", s.Broker.URL, either(s.Broker.Subscribed, "subscribed", "not subscribed"),
 		counted(s.Broker.Unmatched, "message", "matched no stream"))
 	p.note("error", s.Broker.LastError)
+	if s.Broker.Overloaded {
+		p.note("overloaded", fmt.Sprintf("senders wait %.0f%% of the time; raise mqtt.inflight and the broker's window, or send blocks", 100*s.Broker.HeldBack))
+	}
 	p.upstream(s.Upstream)
 	p.field("Store", s.Store.ID, byteSize(s.Store.Bytes))
 	p.note("full", fullStates[s.Store.State])

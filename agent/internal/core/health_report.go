@@ -120,6 +120,9 @@ func (c *Core) worstProblem(status *report.Status) *string {
 		note("broker", status.Broker.LastError)
 		note("broker", "not subscribed")
 	}
+	if status.Broker.Overloaded {
+		note("broker", "overloaded, so senders are slowed")
+	}
 	note("upstream", status.Upstream.LastError)
 	for _, name := range slices.Sorted(maps.Keys(status.Outputs)) {
 		note("output "+name, status.Outputs[name].LastError)

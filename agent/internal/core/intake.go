@@ -19,6 +19,7 @@ type intake struct {
 	brokerErr  error
 	listened   time.Duration
 	unmatched  int64
+	overload   overload
 	ownPrefix  []byte
 	notices    []deltastore.Outgoing
 	// blockTopics counts the topics whose block numbers are remembered.

@@ -2,13 +2,13 @@ package core
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/agent/internal/table"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/deltastore/base"
 	"github.com/crocoedge/crocoedge/internal/columnar"
+	"github.com/crocoedge/crocoedge/internal/cores"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/powerpolicy"
@@ -128,7 +128,7 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 
 // hasSpareCore reports whether a long scan may use a second core, which ends it sooner but costs a little more energy.
 func (c *Core) hasSpareCore() bool {
-	return c.power.tier == powerpolicy.Full && c.Allows(powerpolicy.Optional) && runtime.GOMAXPROCS(0) > 1
+	return c.power.tier == powerpolicy.Full && c.Allows(powerpolicy.Optional) && cores.Available() > 1
 }
 
 func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Batch) error) error {

@@ -169,7 +169,7 @@ func releaseSpills(v *view) {
 }
 
 func (c *Core) takeOverOutputs(old *Core) {
-	c.intake.subscribed, c.intake.brokerErr = old.intake.subscribed, old.intake.brokerErr
+	c.intake.subscribed, c.intake.brokerErr, c.intake.overload = old.intake.subscribed, old.intake.brokerErr, old.intake.overload
 	c.republishRequests()
 	c.publishAllHints()
 	c.intake.notices = slices.DeleteFunc(c.intake.notices, func(m deltastore.Outgoing) bool {

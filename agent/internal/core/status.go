@@ -34,6 +34,7 @@ func (c *Core) Status() *report.Status {
 	if err := c.intake.brokerErr; err != nil {
 		status.Broker.LastError = err.Error()
 	}
+	status.Broker.HeldBack, status.Broker.Overloaded = c.heldBack()
 	status.Outputs = c.outputStatus()
 	for _, s := range c.sources {
 		if s.isTable() {

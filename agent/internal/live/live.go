@@ -11,11 +11,16 @@ import (
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/clock"
 	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/cores"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
 
-// publishWindow is how much of the outbox is read at a time.
-const publishWindow = 64
+const (
+	// publishWindow is how much of the outbox is read at a time, and publishWindows how often in a round.
+	publishWindow, publishWindows = 64, 16
+	// longWork is how long jobs run before they are given a second core.
+	longWork = 2 * time.Millisecond
+)
 
 // Loop is the one goroutine that touches the core. Every other hands it a function to run.
 type Loop struct {
@@ -33,6 +38,8 @@ type Loop struct {
 	subscribed bool
 	// leftMessages says that the link may hold messages for which the core had no room.
 	leftMessages bool
+	// heldSince is when a sender began to wait for a commit, and busySince when jobs began to run, or 0.
+	heldSince, busySince time.Duration
 	// published is the last sequence number of the outbox that the link has.
 	published uint64
 	// unconfirmed has the sequence number, or 0 for a notice, of each publication after the first confirmed.
@@ -141,12 +148,19 @@ func (l *Loop) round(ctx context.Context) bool {
 	l.core.Settle()
 	if l.core.CommitDue() {
 		_ = l.core.Commit() // The core logs a failure, and sets the time of the next try.
+		if l.heldSince > 0 {
+			now := l.clock.Now()
+			l.core.Advance(now)
+			l.core.NoteHeldBack(now.Mono - l.heldSince)
+			l.heldSince = 0
+		}
 		l.core.Settle()
 	}
 	l.publish()
 	l.feedCouriers()
 	l.startHooks()
 	worked := l.core.Work()
+	l.noteWork(worked)
 	if t := l.core.TakeTransfer(); t != nil {
 		l.transfers++
 		ctx, end := context.WithCancel(ctx)
@@ -160,7 +174,21 @@ func (l *Loop) round(ctx context.Context) bool {
 	return l.planRenewal() || worked
 }
 
+func (l *Loop) noteWork(worked bool) {
+	if !worked {
+		l.busySince = 0
+		cores.SetBusy(false)
+	} else if now := l.clock.Now().Mono; l.busySince == 0 {
+		l.busySince = now
+	} else if now-l.busySince >= longWork {
+		cores.SetBusy(true)
+	}
+}
+
 func (l *Loop) hear(in mqtt.Intake) {
+	if in.Urgent && l.heldSince == 0 {
+		l.heldSince = l.clock.Now().Mono
+	}
 	l.core.SetSubscribed(in.Subscribed, in.Err)
 	if in.Subscribed && !l.subscribed {
 		l.core.Output(config.LocalOutput).Reconnected()
@@ -191,11 +219,17 @@ func (l *Loop) publish() {
 		l.core.Output(config.LocalOutput).SendRetained(l.send)
 		l.core.SendDiscovery(l.send)
 	}
-	for _, m := range l.core.Outbox(l.published, publishWindow) {
-		if !l.send(m) {
+	for range publishWindows {
+		waiting := l.core.Outbox(l.published, publishWindow)
+		for _, m := range waiting {
+			if !l.send(m) {
+				return
+			}
+			l.published = m.Seq
+		}
+		if len(waiting) < publishWindow {
 			return
 		}
-		l.published = m.Seq
 	}
 }
 

@@ -31,6 +31,7 @@ func (s *Sample) Text() []byte {
 	w.family("info", "The gateway and what it runs.").count(1, "gateway", status.Gateway, "version", release.Version(), "store", status.Store.ID, "config_hash", s.ConfigHash)
 	w.family("clock_trusted", "Whether the date is believed.").flag(s.ClockTrusted)
 	w.family("broker_subscribed", "Whether messages can arrive.").flag(status.Broker.Subscribed)
+	w.family("broker_overloaded", "Whether messages come faster than they are stored.").flag(status.Broker.Overloaded)
 	w.family("unmatched_messages_total", "Messages that no stream reads.").count(status.Broker.Unmatched)
 	w.failures(status)
 	w.power(&status.Power)

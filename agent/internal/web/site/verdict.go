@@ -46,6 +46,7 @@ func concerns(o *report.Overview) []concern {
 func (l *concernList) addTroubles(o *report.Overview) {
 	s := o.Status
 	l.add(true, "nothing is being recorded: ", o.NotRecording)
+	l.add(true, "", when(s.Broker.Overloaded, "messages come faster than they are stored, so their senders are slowed"))
 	l.add(true, "", when(s.Store.State == "disk_full", "the disk is full, and the agent works in its reserve"))
 	l.add(true, "", when(s.Store.State == "over_budget", "views, tables and waiting messages do not fit in store.max_size"))
 	l.add(true, "the store fails: ", when(!strings.HasSuffix(o.NotRecording, s.Store.LastError), s.Store.LastError))
