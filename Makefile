@@ -60,6 +60,13 @@ integration: build dist
 bench: build dist
 	@. ./.ci/tools && $(GO) run ./hwtest/bench $(SCENARIO)
 
+# Beside the peers: see docs/testing.md.
+.PHONY: bench-peers
+bench-peers: build
+	@.ci/install peers
+	@CGO_ENABLED=0 $(GO) build -o bin/bare ./hwtest/bench/bare
+	@. ./.ci/tools && $(GO) run ./hwtest/bench -peers -peers.telegraf '$(TELEGRAF)' -peers.ekuiper '$(EKUIPER)' $(SCENARIO)
+
 # The long run of generated views against DuckDB.
 CASES ?= 10000
 SEED  ?= 0

@@ -83,6 +83,8 @@ func (b *bench) judge(name string, value float64, unit, target string, met bool)
 func number(value float64) string {
 	if value >= 1000 {
 		return fmt.Sprintf("%.0f", value)
+	} else if value < 2 {
+		return fmt.Sprintf("%.2f", value)
 	}
 	return fmt.Sprintf("%.1f", value)
 }

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
@@ -24,23 +21,10 @@ func benchIdleHTTP(b *bench) {
 	_, _ = io.Copy(io.Discard, response.Body)
 	rig.Must(b, response.Body.Close())
 	time.Sleep(15 * time.Second) // The first commit passes, and the connection times out.
-	before := [2]int{wakeUps(b, without), wakeUps(b, with)}
+	before := [2]rig.Usage{without.Usage(), with.Usage()}
 	time.Sleep(time.Minute)
-	b.figure("wake-ups without HTTP", float64(wakeUps(b, without)-before[0]), "a minute")
-	b.figure("wake-ups with HTTP", float64(wakeUps(b, with)-before[1]), "a minute")
+	b.figure("wake-ups without HTTP", float64(without.Usage().Since(before[0]).Switches), "a minute")
+	b.figure("wake-ups with HTTP", float64(with.Usage().Since(before[1]).Switches), "a minute")
 	b.figure("peak resident memory without HTTP", float64(without.PeakResidentBytes())/megabyte, "MB")
 	b.figure("peak resident memory with HTTP", float64(with.PeakResidentBytes())/megabyte, "MB")
-}
-
-var voluntarySwitches = regexp.MustCompile(`(?m)^voluntary_ctxt_switches:\s*(\d+)`)
-
-// wakeUps counts how often the agent's threads have gone to sleep.
-func wakeUps(b *bench, a *rig.Agent) (total int) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", a.PID()))
-	for _, path := range threads {
-		n, err := strconv.Atoi(voluntarySwitches.FindStringSubmatch(rig.Read(b, path))[1])
-		rig.Must(b, err)
-		total += n
-	}
-	return total
 }

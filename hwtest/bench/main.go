@@ -30,6 +30,7 @@ var scenarios = []scenario{
 	{"ten-views", "ten mixed views at 30 minutes or 10%, against eager and recompute, on Open Smart Home", benchTenViews},
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
+	{"overload", "run at ten times what it can take, through mosquitto and its own broker", benchOverload},
 	{"store-backlog", "run catching up after recording on a flat battery", benchStoreBacklog},
 	{"history", "restarting after 90 days offline, then draining the backlog", benchHistory},
 	{"scan", "ad-hoc group-bys over 10 million stored rows, against DuckDB on one thread over the same Parquet", benchScan},
@@ -52,6 +53,9 @@ var scenarios = []scenario{
 
 func main() {
 	flag.Parse()
+	if *beside {
+		scenarios = peerScenarios
+	}
 	chosen := choose(flag.Args())
 	load, _ := os.ReadFile("/proc/loadavg")
 	fmt.Printf("%s, %d cores, load average %.4s\n", runtime.GOARCH, runtime.NumCPU(), load)

@@ -4,7 +4,6 @@ package rig
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -102,7 +101,7 @@ func (p *Process) Kill() {
 // Stop sends SIGTERM, and requires a clean exit.
 func (p *Process) Stop() {
 	p.t.Helper()
-	Must(p.t, p.cmd.Process.Signal(syscall.SIGTERM))
+	p.Signal(syscall.SIGTERM)
 	p.Output()
 }
 
@@ -120,16 +119,6 @@ func (p *Process) WaitUntil(what string, done func() bool) {
 // CPU returns the user and system time of a program that has ended.
 func (p *Process) CPU() time.Duration {
 	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
-}
-
-// PeakResidentBytes returns VmHWM of a program that is still running.
-func (p *Process) PeakResidentBytes() int64 {
-	p.t.Helper()
-	_, rest, _ := strings.Cut(Read(p.t, fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid)), "VmHWM:")
-	var kibibytes int64
-	_, err := fmt.Sscan(rest, &kibibytes)
-	Must(p.t, err)
-	return kibibytes << 10
 }
 
 // showLogOnFailure is for programs that run in the background.

@@ -12,8 +12,9 @@ type Status struct {
 	Running bool
 	Power   struct{ Tier string }
 	MQTT    struct {
-		Subscribed bool
-		LastError  string `json:"last_error"`
+		Subscribed, Overloaded bool
+		HeldBack               float64 `json:"held_back"`
+		LastError              string  `json:"last_error"`
 	}
 	Streams map[string]struct {
 		Messages, Rows, Rejected, Blocks, Repeats int
