@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/deltastore/internal/entryfile"
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const (
@@ -154,7 +155,7 @@ func (s *Store) TidyAside() {
 			files = append(files, info)
 		}
 	}
-	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	order.Stable(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	kept := 0
 	s.asideBytes = 0
 	for _, f := range files {

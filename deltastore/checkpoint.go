@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/deltastore/internal/entryfile"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -140,7 +141,7 @@ func (c *checkpointFiles) add(added file) {
 			kept = append(kept, f) // it is tried again next time
 		}
 	}
-	slices.SortFunc(kept, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	order.Sort(kept, func(a, b file) int { return strings.Compare(a.path, b.path) })
 	c.files, c.damaged = kept, nil
 }
 

@@ -17,11 +17,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"sort"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/durable"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -119,7 +119,7 @@ func (d *folder) notice(name string) {
 // dropReplaced orders the files, and finishes a merge or a rewrite that a crash cut
 // short: a file gives way to one with a wider range, or the same range and fewer rows.
 func (d *folder) dropReplaced() {
-	slices.SortFunc(d.files, func(a, b *entry) int {
+	order.Sort(d.files, func(a, b *entry) int {
 		// A short name has 0 rows, which wraps round to sort last.
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(b.To, a.To), cmp.Compare(uint64(a.Rows-1), uint64(b.Rows-1)))
 	})

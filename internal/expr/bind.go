@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -86,7 +87,7 @@ func candidates(forms []*form, args []*Expr) []*form {
 			fitting = append(fitting, f)
 		}
 	}
-	slices.SortStableFunc(fitting, func(a, b *form) int { return a.cost(args) - b.cost(args) })
+	order.Stable(fitting, func(a, b *form) int { return a.cost(args) - b.cost(args) })
 	return fitting
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -122,7 +123,7 @@ func newMemberSet(e *Expr) *memberSet {
 		set.sorted = append(set.sorted, arg.Value)
 		set.hasNull = set.hasNull || arg.Value.IsNull()
 	}
-	slices.SortFunc(set.sorted, row.Compare)
+	order.Sort(set.sorted, row.Compare)
 	return set
 }
 

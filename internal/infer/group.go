@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const wildcard = "+"
@@ -176,7 +178,7 @@ func (s *Survey) narrow(g *group, all []*topic) (parts []*group) {
 // widestOnly drops the groups whose topics others read already.
 func widestOnly(groups []*group, all []*topic) (kept []*group) {
 	wildcards := func(g *group) int { return strings.Count(g.filter(), wildcard) }
-	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(wildcards(b), wildcards(a)) })
+	order.Stable(groups, func(a, b *group) int { return cmp.Compare(wildcards(b), wildcards(a)) })
 	covered := map[*topic]bool{}
 	for _, g := range groups {
 		if !slices.ContainsFunc(g.topics, func(t *topic) bool { return !covered[t] }) {
@@ -190,7 +192,7 @@ func widestOnly(groups []*group, all []*topic) (kept []*group) {
 			}
 		}
 	}
-	slices.SortFunc(kept, func(a, b *group) int { return cmp.Compare(a.filter(), b.filter()) })
+	order.Sort(kept, func(a, b *group) int { return cmp.Compare(a.filter(), b.filter()) })
 	return kept
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -118,7 +119,7 @@ func NewLadder(conditions []*expr.Expr) *Ladder {
 			rungs[i] = append(rungs[i], p.tests[at])
 		}
 	}
-	slices.SortStableFunc(l.Order, func(a, b int) int { return slices.CompareFunc(rungs[a], rungs[b], compareTests) })
+	order.Stable(l.Order, func(a, b int) int { return slices.CompareFunc(rungs[a], rungs[b], compareTests) })
 	for rank, i := range l.Order {
 		l.addRung(int32(rank), rungs[i])
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -57,7 +58,7 @@ func newRanges(spans []span) *ranges {
 	if len(spans) == 0 {
 		return nil
 	}
-	slices.SortFunc(spans, func(a, b span) int { return compareLows(a.low, b.low) })
+	order.Sort(spans, func(a, b span) int { return compareLows(a.low, b.low) })
 	r := &ranges{centre: spans[len(spans)/2].low}
 	var before, after []span
 	for _, s := range spans {
@@ -71,7 +72,7 @@ func newRanges(spans []span) *ranges {
 		}
 	}
 	r.byHigh = slices.Clone(r.byLow)
-	slices.SortFunc(r.byHigh, func(a, b span) int { return compareEdges(b.high, a.high) })
+	order.Sort(r.byHigh, func(a, b span) int { return compareEdges(b.high, a.high) })
 	r.before, r.after = newRanges(before), newRanges(after)
 	return r
 }

@@ -2,8 +2,9 @@ package sparkplug
 
 import (
 	"maps"
-	"slices"
 	"time"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 // The wait after a request doubles from firstWait to longestWait, and starts anew after a quiet spell.
@@ -55,7 +56,7 @@ func (h *Host) Tick(now Time) (next time.Duration, changed bool) {
 		return h.due, false
 	}
 	keptBefore, due := h.keptBytes, never
-	for _, n := range slices.SortedFunc(maps.Values(h.nodes), (*node).compare) {
+	for _, n := range order.Sorted(maps.Values(h.nodes), (*node).compare) {
 		h.miss(n, n.sequence.close(func(g gap) bool { return g.due <= now.Mono }))
 		for len(n.kept) > 0 && now.Mono-n.kept[0].since >= keepFor {
 			h.loseOldest(n, "no birth came within an hour")

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"slices"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -18,7 +18,7 @@ func CheckFormat(dir string) error { return checkVersion(dir) }
 func (s *Spool) Roll() (roll []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, f := range slices.SortedFunc(maps.Values(s.waiting), inTurn) {
+	for _, f := range order.Sorted(maps.Values(s.waiting), inTurn) {
 		if f.sum != nil {
 			roll = row.AppendString(row.AppendString(roll, f.lot.folderName()), f.name)
 			roll = binary.AppendVarint(binary.AppendUvarint(roll, uint64(f.sum.crc)), f.sum.rows)

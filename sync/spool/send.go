@@ -10,9 +10,9 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/sync/sink"
 )
 
@@ -52,7 +52,7 @@ func (s *Spool) Queue() []File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var queue []File
-	for _, f := range slices.SortedFunc(maps.Values(s.waiting), inTurn) {
+	for _, f := range order.Sorted(maps.Values(s.waiting), inTurn) {
 		described := File{Name: f.upstreamName(), Size: f.size, View: f.lot.view, To: f.lot.to, file: f}
 		if described.Day, _, _ = dayOfName(f.name); !f.lot.view {
 			described.From = fromOfName(f.name)

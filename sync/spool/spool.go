@@ -30,7 +30,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,6 +37,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/columnar"
 	"github.com/crocoedge/crocoedge/internal/durable"
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const formatVersion = 1
@@ -128,7 +128,7 @@ func (s *Spool) load() error {
 			}
 		}
 	}
-	slices.SortFunc(lots, func(a, b *lot) int { return cmp.Compare(a.number, b.number) })
+	order.Sort(lots, func(a, b *lot) int { return cmp.Compare(a.number, b.number) })
 	for _, l := range lots {
 		files, err := l.list(s.folder(l))
 		if err != nil {

@@ -3,10 +3,10 @@ package alert
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/predicate"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
@@ -121,7 +121,7 @@ func (g *group) rankMembers() {
 		return l, each(l.Order, func(i int) *Alert { return g.members[i] })
 	}
 	if g.silent() {
-		slices.SortStableFunc(g.members, func(a, b *Alert) int { return cmp.Compare(a.length, b.length) })
+		order.Stable(g.members, func(a, b *Alert) int { return cmp.Compare(a.length, b.length) })
 	} else {
 		g.when, g.members = ranked(whenOf)
 	}

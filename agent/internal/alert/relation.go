@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -51,7 +52,7 @@ func (r *Relation) Recount(rows iter.Seq[*row.Batch]) {
 // Judge moves each key whose rows have changed.
 func (r *Relation) Judge(now Moment) {
 	for _, w := range r.watches {
-		slices.SortFunc(w.touched, func(a, b *tally) int { return cmp.Compare(a.id, b.id) })
+		order.Sort(w.touched, func(a, b *tally) int { return cmp.Compare(a.id, b.id) })
 		for _, k := range w.touched {
 			w.judge(k, now)
 		}

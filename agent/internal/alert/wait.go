@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -49,7 +50,7 @@ func (g *group) sortByLength(w *wait) {
 	if w.byLength = slices.Collect(w.members.all()); slices.IsSortedFunc(w.byLength, shorter) {
 		w.byLength = nil
 	} else {
-		slices.SortStableFunc(w.byLength, shorter)
+		order.Stable(w.byLength, shorter)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
@@ -215,7 +216,7 @@ func (w *watch) expireBefore(now Moment) {
 			together = append(together, w.holds[0])
 			w.holds.set(w.holds[0], Never)
 		}
-		slices.SortFunc(together, func(a, b *tally) int { return cmp.Compare(a.id, b.id) })
+		order.Sort(together, func(a, b *tally) int { return cmp.Compare(a.id, b.id) })
 		for _, k := range together {
 			w.fire(k, now.Wall-(now.Mono-deadline).Microseconds())
 		}

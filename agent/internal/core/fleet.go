@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/agent/internal/fleet"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/mqtt"
@@ -119,7 +119,7 @@ func (c *Core) fleetStatus() *report.Fleet {
 			status.Children = append(status.Children, report.Child{Gateway: name, State: "missing"})
 		}
 	}
-	slices.SortFunc(status.Children, func(a, b report.Child) int {
+	order.Sort(status.Children, func(a, b report.Child) int {
 		return cmp.Or(strings.Compare(a.Gateway, b.Gateway), strings.Compare(a.Store, b.Store))
 	})
 	return status

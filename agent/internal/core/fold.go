@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm"
 )
@@ -56,7 +57,7 @@ func (c *Core) foldTogether(j *job, party []*folding, target contents) {
 			defer state.SetPause(nil)
 		}
 	}
-	slices.SortStableFunc(left, func(a, b *folding) int { return cmp.Compare(a.into.cut, b.into.cut) })
+	order.Stable(left, func(a, b *folding) int { return cmp.Compare(a.into.cut, b.into.cut) })
 	for last := false; !last && len(left) > 0; left = slices.DeleteFunc(left, (*folding).failed) {
 		if err := j.err(); err != nil {
 			for _, f := range left {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -102,7 +103,7 @@ func readGone(r *row.Reader) goneRows {
 // withGone returns a new list with one more range. Those of one cause that touch are merged, and then the nearest until it is short enough.
 func withGone(list []goneRows, g goneRows) []goneRows {
 	list = append(slices.Clone(list), g)
-	slices.SortStableFunc(list, func(a, b goneRows) int { return cmp.Compare(a.from, b.from) })
+	order.Stable(list, func(a, b goneRows) int { return cmp.Compare(a.from, b.from) })
 	for {
 		left, right, nearest := -1, -1, uint64(math.MaxUint64)
 		for i, a := range list {

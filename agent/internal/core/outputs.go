@@ -10,6 +10,7 @@ import (
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/internal/config"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
 
@@ -213,7 +214,7 @@ func (o *Output) Waiting(after uint64, limit int) []deltastore.Outgoing {
 		}
 		waiting = append(waiting, more...)
 	}
-	slices.SortFunc(waiting, func(a, b deltastore.Outgoing) int { return cmp.Compare(a.Seq, b.Seq) })
+	order.Sort(waiting, func(a, b deltastore.Outgoing) int { return cmp.Compare(a.Seq, b.Seq) })
 	return waiting[:min(len(waiting), limit)]
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/sync/sink"
 	"github.com/crocoedge/crocoedge/sync/spool"
 )
@@ -52,7 +53,7 @@ func (r refusedFiles) deferred(f spool.File) bool {
 // inTurn puts the refused files of a queue last.
 func (r refusedFiles) inTurn(queue []spool.File) []spool.File {
 	if len(r) > 0 {
-		slices.SortStableFunc(queue, func(a, b spool.File) int { return cmp.Compare(r.place(a), r.place(b)) })
+		order.Stable(queue, func(a, b spool.File) int { return cmp.Compare(r.place(a), r.place(b)) })
 	}
 	return queue
 }

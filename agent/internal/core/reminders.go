@@ -11,6 +11,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
@@ -93,7 +94,7 @@ func (c *Core) openReminders() {
 			continue
 		}
 		set := &reminders{def: def, byKey: map[string]*list.Element{}}
-		slices.SortStableFunc(restored[def], func(a, b *reminder) int { return cmp.Compare(a.due, b.due) })
+		order.Stable(restored[def], func(a, b *reminder) int { return cmp.Compare(a.due, b.due) })
 		for _, r := range restored[def] {
 			set.byKey[r.name] = set.queue.PushBack(r)
 		}

@@ -2,7 +2,8 @@ package planner
 
 import (
 	"cmp"
-	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 // mostPoints bounds a curve, and so the time to combine two. Up to 8 states are always placed exactly.
@@ -75,7 +76,7 @@ func (c curve) with(other curve) curve {
 			splits = append(splits, split{a.bytes + b.bytes, a.cost + b.cost, i, j})
 		}
 	}
-	slices.SortFunc(splits, func(a, b split) int { return cmp.Or(cmp.Compare(a.bytes, b.bytes), cmp.Compare(a.cost, b.cost)) })
+	order.Sort(splits, func(a, b split) int { return cmp.Or(cmp.Compare(a.bytes, b.bytes), cmp.Compare(a.cost, b.cost)) })
 	var steps curve
 	for _, s := range splits {
 		if len(steps) == 0 || s.cost < steps[len(steps)-1].cost {

@@ -2,8 +2,9 @@ package planner
 
 import (
 	"cmp"
-	"slices"
 	"time"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 // MaxPassedOver is how many turns in a row work gives up to more urgent work before it takes one.
@@ -30,7 +31,7 @@ func (u Urgency) Compare(other Urgency) int {
 // Parties sorts tasks by urgency, and cuts them into runs that are done together, and so end together.
 // A run has one priority, and takes in no task that would make it miss a deadline which it could meet.
 func Parties[T any](tasks []T, now time.Duration, urgency func(T) Urgency) (parties [][]T) {
-	slices.SortStableFunc(tasks, func(a, b T) int { return urgency(a).Compare(urgency(b)) })
+	order.Stable(tasks, func(a, b T) int { return urgency(a).Compare(urgency(b)) })
 	for len(tasks) > 0 {
 		first, size := urgency(tasks[0]), 1
 		for now += first.Work; size < len(tasks); size++ {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 )
@@ -81,7 +82,7 @@ func (c *Changes) describe(stored, gateway string) change {
 }
 
 func (c *Changes) messages(op string, changes []change, gateway string) []Message {
-	slices.SortStableFunc(changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
+	order.Stable(changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
 	messages := make([]Message, len(changes))
 	for i, change := range changes {
 		rest := row.AppendJSONString([]byte(`"gateway":`), gateway)

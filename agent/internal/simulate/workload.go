@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/internal/capture"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/sql/catalog"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
@@ -53,7 +54,7 @@ func thinningFor(schema *catalog.Catalog) time.Duration {
 }
 
 func (w *workload) finish() {
-	slices.SortStableFunc(w.arrivals, func(a, b arrival) int { return cmp.Compare(a.at, b.at) })
+	order.Stable(w.arrivals, func(a, b arrival) int { return cmp.Compare(a.at, b.at) })
 	w.rate = float64(len(w.rhythm)) / w.period.Seconds()
 	w.scale = max(1, w.rate*year.Seconds()/float64(len(w.arrivals)))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/boards/internal/text"
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 type point struct{ volts, percent float64 }
@@ -48,7 +49,7 @@ func Parse(items []string) (c Curve, err error) {
 		}
 		c = append(c, point{*volts, *percent})
 	}
-	slices.SortFunc(c, func(a, b point) int { return cmp.Compare(a.volts, b.volts) })
+	order.Sort(c, func(a, b point) int { return cmp.Compare(a.volts, b.volts) })
 	if len(c) < 2 {
 		return nil, errors.New("a curve needs two points or more")
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/mqtt"
 )
@@ -60,7 +61,7 @@ func (d *pageData) chooseDevices(search string) {
 	})
 	d.DeviceCount = len(devices)
 	devices = slices.DeleteFunc(devices, func(h report.Heard) bool { return !strings.Contains(strings.ToLower(h.Topic), search) })
-	slices.SortFunc(devices, func(a, b report.Heard) int {
+	order.Sort(devices, func(a, b report.Heard) int {
 		return cmp.Or(cmp.Compare(min(int64(a.At), recent), min(int64(b.At), recent)), strings.Compare(a.Topic, b.Topic))
 	})
 	d.Devices, d.DevicesMatching = devices[:min(len(devices), shownDevices)], len(devices)
