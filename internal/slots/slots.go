@@ -2,6 +2,11 @@
 // the caller keeps what an id stands for, and says which of the ids with a hash is the one.
 package slots
 
+import (
+	"math/bits"
+	"slices"
+)
+
 // None is the id of nothing.
 const None int32 = -1
 
@@ -22,6 +27,13 @@ func (t *Table) Len() int { return t.used }
 
 // Bytes returns the memory in use.
 func (t *Table) Bytes() int64 { return 8 * int64(len(t.slots)) }
+
+// Reset empties the table and gives it room for so many ids, at a cost that follows their number.
+func (t *Table) Reset(room int) {
+	size := 2 << bits.Len(uint(max(room, 2)-1))
+	t.slots, t.used = slices.Grow(t.slots[:0], size)[:size], 0
+	clear(t.slots)
+}
 
 // Find returns the id with a hash that matches, or None.
 func (t *Table) Find(hash uint32, matches func(id int32) bool) int32 {

@@ -7,8 +7,6 @@
 package index
 
 import (
-	"hash/maphash"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -31,9 +29,8 @@ type Rows struct {
 	isPending []uint64 // a bit for each id, so that it stays in the cache
 	textBytes int64
 
-	table    slots.Table // finds a row by its contents
-	seed     uint64
-	textSeed maphash.Seed
+	table slots.Table // finds a row by its contents
+	hasher
 }
 
 type slot struct {
@@ -51,7 +48,7 @@ type group struct {
 
 // New returns an empty set. If order is nil, a group lists its rows as they were committed.
 func New(schema row.Schema, order func(a, b int32) int) *Rows {
-	return &Rows{Cols: row.NewBatch(schema).Cols, order: order, seed: rand.Uint64(), textSeed: maphash.MakeSeed()}
+	return &Rows{Cols: row.NewBatch(schema).Cols, order: order, hasher: newHasher()}
 }
 
 // Len returns the number of distinct rows.
@@ -96,7 +93,7 @@ func (r *Rows) Restore(g int32, cols []row.Vector, i int, weight int64) int32 {
 // find adds the row if it is new.
 func (r *Rows) find(g int32, cols []row.Vector, i int) int32 {
 	hash := r.hash(g, cols, i)
-	id := r.table.Find(hash, func(id int32) bool { return r.slots[id].group == g && r.same(id, cols, i) })
+	id := r.table.Find(hash, func(id int32) bool { return r.slots[id].group == g && same(r.Cols, int(id), cols, i) })
 	if id == None {
 		id = r.allocate(g, hash, cols, i)
 		r.table.Add(hash, id)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm/internal/index"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
 	"github.com/crocoedge/crocoedge/ivm/internal/ring"
@@ -32,11 +33,12 @@ type treeLeaf struct {
 	weights    []int64
 	picked     [1]row.Vector
 
-	cols []row.Vector
+	alike       index.Alike
+	cols, bound []row.Vector
 	// causes and failed are empty unless an expression failed in this batch.
 	causes        []string
 	failed        map[[2]int]bool // by expression and row
-	payload       []ring.Number
+	payload, term []ring.Number
 	factor, scale ring.Number
 }
 
@@ -44,7 +46,7 @@ func (t *viewTree) buildLeaf(i int, up climb) error {
 	n, input := &t.node.Leaves[i], t.node.Parts[i]
 	l := &treeLeaf{
 		Leaf: n, tree: t, up: up, keepsNulls: t.node.Outer && i == 0,
-		cols: make([]row.Vector, len(n.Exprs)), payload: make([]ring.Number, len(n.Slots)),
+		cols: make([]row.Vector, len(n.Exprs)), payload: make([]ring.Number, len(n.Slots)), term: make([]ring.Number, len(n.Slots)),
 	}
 	reads := make([]bool, len(input.Schema()))
 	for _, e := range n.Exprs {
@@ -105,18 +107,16 @@ func (l *treeLeaf) push(b *row.Batch) {
 	l.limit.prepare(b.Len())
 	l.picks, l.ids, l.weights = l.picks[:0], l.ids[:0], l.weights[:0]
 	for i, weight := range b.Weights {
-		if !l.admits(i, weight) {
+		if !l.admits(i, weight) || !l.withinLimit(i, weight) {
 			continue
 		}
-		if l.setValues(i); !l.limit.admits(weight) {
-			continue
-		}
-		if l.held != nil {
+		if l.picks = append(l.picks, int32(i)); l.held != nil {
 			l.hold(i, weight)
-		} else {
-			l.lift(l.payload, i, weight)
-			l.up(l.payload)
 		}
+	}
+	if l.held == nil {
+		l.sendNetted(b.Weights)
+		return
 	}
 	for x := 0; len(l.picks) > 0 && x < len(l.held.extremes); x++ {
 		values := &l.cols[l.exprOf(l.held.extremeOf[x])]
@@ -125,6 +125,40 @@ func (l *treeLeaf) push(b *row.Batch) {
 		l.picked[0].AppendPicked(values, l.picks)
 		l.held.extremes[x].Add(l.ids, l.picked[:], l.weights)
 	}
+}
+
+// sendNetted sums the picked rows that agree on every variable, so that they climb as one.
+func (l *treeLeaf) sendNetted(weights []int64) {
+	l.bound = l.bound[:0]
+	for i := 0; i < len(l.Bindings) && len(l.picks) > 1; i++ {
+		if b := l.Bindings[i]; l.tree.node.Variables[b.Variable].Role != rewrite.Failure {
+			l.bound = append(l.bound, l.cols[b.Expr])
+		} else if l.causes != nil {
+			l.bound = append(l.bound, row.Vector{Type: row.Text, Texts: l.causes})
+		}
+	}
+	l.alike.Chain(l.bound, l.picks)
+	for _, first := range l.alike.Firsts {
+		l.lift(l.payload, int(first), weights[first])
+		for i := l.alike.Next[first]; i != index.None; i = l.alike.Next[i] {
+			l.lift(l.term, int(i), weights[i])
+			for s := range l.term {
+				l.tree.calculator.Add(&l.payload[s], &l.term[s])
+			}
+		}
+		if !ring.AllEmpty(l.payload) {
+			l.setValues(int(first))
+			l.up(l.payload)
+		}
+	}
+}
+
+func (l *treeLeaf) withinLimit(i int, weight int64) bool {
+	if l.limit == nil || l.limit.known == nil {
+		return true
+	}
+	l.setValues(i)
+	return l.limit.admits(weight)
 }
 
 func (l *treeLeaf) admits(i int, weight int64) bool {
@@ -184,6 +218,7 @@ func (l *treeLeaf) lift(payload []ring.Number, i int, weight int64) {
 }
 
 func (l *treeLeaf) hold(i int, weight int64) {
+	l.setValues(i)
 	id, added := l.held.entry()
 	if !l.held.touched[id] {
 		if l.held.touched[id], l.dirty = true, append(l.dirty, id); !added {
@@ -192,7 +227,7 @@ func (l *treeLeaf) hold(i int, weight int64) {
 	}
 	l.lift(l.payload, i, weight)
 	l.held.payloads.Add(&l.tree.calculator, id, l.payload)
-	l.picks, l.ids, l.weights = append(l.picks, int32(i)), append(l.ids, id), append(l.weights, weight)
+	l.ids, l.weights = append(l.ids, id), append(l.weights, weight)
 }
 
 func (l *treeLeaf) send(id int32, sign int64) {

@@ -54,11 +54,8 @@ func (l *leafLimit) prepare(count int) {
 	}
 }
 
-// admits judges the row whose values the tree holds.
+// admits judges the row whose values the tree holds, once the keys are listed.
 func (l *leafLimit) admits(weight int64) bool {
-	if l == nil || l.known == nil {
-		return true
-	}
 	l.key = l.tree.appendValues(l.key[:0], l.variables)
 	return l.take(l.key, weight)
 }

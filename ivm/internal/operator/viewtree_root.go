@@ -69,6 +69,9 @@ func (r *treeRoot) change(change []ring.Number) {
 	r.id[0] = r.touch()
 	r.payloads.Add(&t.calculator, r.id[0], change)
 	for x, v := range r.extremeOf {
+		if r.count[0] == 0 { // Rows were replaced, and only their sums moved.
+			break
+		}
 		r.extreme[0].Truncate(0)
 		r.extreme[0].Type = t.node.Variables[v].Type
 		r.extreme[0].Append(t.value(v))

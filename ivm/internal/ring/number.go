@@ -79,6 +79,16 @@ func (z *Number) Empty() bool {
 	return z.wide.empty()
 }
 
+// AllEmpty reports that every number is empty.
+func AllEmpty(numbers []Number) bool {
+	for i := range numbers {
+		if !numbers[i].Empty() {
+			return false
+		}
+	}
+	return true
+}
+
 // Int64 returns a sum of integers, and whether it fits. If not, it is cut to 64 bits.
 func (z *Number) Int64() (int64, bool) {
 	if z.form == asWide {

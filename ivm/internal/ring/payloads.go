@@ -45,26 +45,21 @@ func (p *Payloads) unpack(z *Number, from []int64) {
 	if len(from) < sumWords {
 		return
 	}
-	z.form, z.exponent, z.terms = form(from[formWord]), int32(from[formWord]>>8), [finiteClasses]int64(from)
+	z.form, z.exponent, z.terms[negative], z.terms[zero] = form(from[formWord]), int32(from[formWord]>>8), from[1], from[2]
 	if z.units = (int256{uint64(from[3]), uint64(from[4]), uint64(from[5]), uint64(from[6])}); z.form == asWide {
 		z.wide = p.wides[from[unitsWord]]
 	}
 }
 
 // pack takes over a wide number's memory. A slot that is wide stays so until it is cleared.
-func (p *Payloads) pack(id int32, slot int, x *Number) {
-	to := p.slot(p.of(id), slot)
+func (p *Payloads) pack(to []int64, x *Number) {
 	if x.form == asInteger {
 		to[0] = x.terms[positive]
 		return
 	}
-	if len(to) < sumWords {
-		p.enlarge(slot)
-		to = p.slot(p.of(id), slot)
-	}
 	switch {
 	case x.form == asFixed:
-		*(*[finiteClasses]int64)(to) = x.terms
+		to[0], to[1], to[2] = x.terms[positive], x.terms[negative], x.terms[zero]
 		to[3], to[4], to[5], to[6] = int64(x.units.a), int64(x.units.b), int64(x.units.c), int64(x.units.d)
 	case form(to[formWord]) != asWide:
 		to[unitsWord] = p.keep(x.wide)
@@ -83,8 +78,8 @@ func (p *Payloads) keep(w *wide) (place int64) {
 	return place
 }
 
-// enlarge gives a slot sumWords for every id.
-func (p *Payloads) enlarge(slot int) {
+// enlarged gives a slot sumWords for every id, and returns those of one.
+func (p *Payloads) enlarged(id int32, slot int) []int64 {
 	stride, end := p.starts[p.Width], p.starts[slot+1]
 	words := make([]int64, 0, len(p.words)/stride*(stride+sumWords-1))
 	for ; len(p.words) > 0; p.words = p.words[stride:] {
@@ -94,6 +89,7 @@ func (p *Payloads) enlarge(slot int) {
 	for later := slot + 1; later <= p.Width; later++ {
 		p.starts[later] += sumWords - 1
 	}
+	return p.slot(p.of(id), slot)
 }
 
 // At returns an id's numbers, which must not be changed. They are valid until the next call of any method.
@@ -119,22 +115,19 @@ func (p *Payloads) Add(c *Calculator, id int32, change []Number) {
 		}
 		var sum Number
 		p.unpack(&sum, held)
-		c.Add(&sum, x)
-		p.pack(id, slot, &sum)
-		words = p.of(id)
+		if c.Add(&sum, x); sum.form != asInteger && len(held) < sumWords {
+			held, words = p.enlarged(id, slot), p.of(id)
+		}
+		p.pack(held, &sum)
 	}
 }
 
 // Empty reports that all of an id's numbers are empty.
 func (p *Payloads) Empty(id int32) bool {
-	words := p.of(id)
-	for slot := range p.Width {
-		var x Number
-		if p.unpack(&x, p.slot(words, slot)); !x.Empty() {
-			return false
-		}
+	if words := p.of(id); p.starts[1] == 1 && words[0] != 0 { // The first is mostly a count, which settles it.
+		return false
 	}
-	return true
+	return AllEmpty(p.At(id))
 }
 
 // Clear empties an id's numbers and frees their memory.

@@ -46,12 +46,14 @@ func (c *Calculator) save(to *saved.Writer, w *wide) {
 func (p *Payloads) Load(from *saved.Reader, id int32) {
 	for slot := range p.Width {
 		var x Number
-		count := from.Int()
+		count, held := from.Int(), p.slot(p.of(id), slot)
 		if x.SetInt(count); !from.Bool() {
 			x.useWide().load(from, count)
-			x.narrow()
+			if x.narrow(); len(held) < sumWords {
+				held = p.enlarged(id, slot)
+			}
 		}
-		p.pack(id, slot, &x)
+		p.pack(held, &x)
 	}
 }
 

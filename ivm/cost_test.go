@@ -6,6 +6,7 @@ import (
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql"
+	"github.com/crocoedge/crocoedge/ivm"
 )
 
 const changingRows, changingKeys = 200, 20
@@ -26,12 +27,8 @@ func TestSteadyRefreshesDoNotAllocateForEachRow(t *testing.T) {
 		{"SELECT count(*) AS v FROM r WHERE NOT EXISTS (SELECT 1 FROM s WHERE s.k = r.k AND s.n > r.n)", 0},
 		{"SELECT k, x FROM r ORDER BY x DESC, k LIMIT 3", 1},
 	} {
-		const columns = " (k BIGINT, name TEXT, x DOUBLE, n BIGINT);"
-		catalog, err := sql.Load([]sql.Source{{Text: "CREATE TABLE r" + columns + "CREATE TABLE s" + columns + "CREATE TABLE t" + columns +
-			"CREATE MATERIALIZED VIEW v AS " + c.query}})
-		must(t, err)
-		rng, view := rand.New(rand.NewPCG(1, 1)), newView(t, catalog.Views[0].Plan)
-		inputs, schema := view.Inputs(), catalog.Tables[0].Columns
+		view, schema := viewOfTables(t, c.query)
+		rng, inputs := rand.New(rand.NewPCG(1, 1)), view.Inputs()
 		push := func(b *row.Batch) {
 			for _, input := range inputs {
 				view.Push(input.Relation, b)
@@ -55,6 +52,24 @@ func TestSteadyRefreshesDoNotAllocateForEachRow(t *testing.T) {
 			t.Errorf("%s: %v allocations to replace %d rows", c.query, n, changingRows)
 		}
 	}
+}
+
+func TestRowsOfOneKeyClimbAViewTreeAsOne(t *testing.T) {
+	view, schema := viewOfTables(t, "SELECT sum(r.x * s.x) AS v FROM r JOIN s USING (k)")
+	before := view.Lookups()
+	view.Push("r", changing(rand.New(rand.NewPCG(1, 1)), schema))
+	if n := view.Lookups() - before; n != 2*changingKeys {
+		t.Errorf("%d look-ups for %d keys", n, changingKeys)
+	}
+}
+
+func viewOfTables(t *testing.T, query string) (*ivm.View, row.Schema) {
+	const columns = " (k BIGINT, name TEXT, x DOUBLE, n BIGINT);"
+	catalog, err := sql.Load([]sql.Source{{
+		Text: "CREATE TABLE r" + columns + "CREATE TABLE s" + columns + "CREATE TABLE t" + columns + "CREATE MATERIALIZED VIEW v AS " + query,
+	}})
+	must(t, err)
+	return newView(t, catalog.Views[0].Plan), catalog.Tables[0].Columns
 }
 
 func changing(rng *rand.Rand, schema row.Schema) *row.Batch {
