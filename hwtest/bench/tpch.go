@@ -21,8 +21,12 @@ const tpchReplacementsInBatches, tpchReplacementsSingly = 400_000, 100_000
 
 // benchTPCH takes each view through the same history, from full tables. It counts only changes to tables that the view reads.
 func benchTPCH(b *bench) {
-	final := newTPCHData(*tpchScale)
-	final.change(tpchReplacementsInBatches+tpchReplacementsSingly, func(int, []row.Value, int64) {})
+	if *tpchScale < 0.02 {
+		b.Fatalf("-tpch.scale is %v, and must be at least 0.02 for every query to have an answer", *tpchScale)
+	}
+	final, nowhere := newTPCHData(*tpchScale), func(int, []row.Value, int64) {}
+	final.change(tpchReplacementsInBatches, nowhere)
+	final.change(tpchReplacementsSingly, nowhere)
 	truth := tpchTruth(b, final)
 	for _, q := range tpchQueries(*tpchScale) {
 		data, v := newTPCHData(*tpchScale), newTPCHView(b, q)
@@ -32,7 +36,7 @@ func benchTPCH(b *bench) {
 		b.atLeast(q.name+", in batches of 1,000", v.play(1000), q.target, "changes/s")
 		data.change(tpchReplacementsSingly, v.add)
 		b.figure(q.name+", a row at a time", v.play(1), "changes/s")
-		b.figure(q.name+", state", float64(v.StateBytes())/megabyte, "MB")
+		b.figure(q.name+", state", float64(v.StateBytes())/1e3, "kB")
 		q.check(b, v.answer(b), truth)
 	}
 }

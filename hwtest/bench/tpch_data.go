@@ -63,7 +63,7 @@ type tpchSink func(table int, values []row.Value, weight int64)
 // tpchData has TPC-H's sizes, keys and distributions. A row follows from its place and its serial
 // number, so only those are kept, and a row is made again to be deleted. An order stands for its lines too.
 type tpchData struct {
-	serials [orders + 1][]int64
+	serials [orders + 1][]int64 // with 0 for a row that is away
 	issued  int64
 	history *rand.Rand
 
@@ -94,21 +94,38 @@ func (d *tpchData) contents(to tpchSink) {
 }
 
 // change deletes rows and inserts others, each table in proportion to its size, but for the nations.
-// As in TPC-H's refresh functions, an order goes with its lines and one with a new key comes. Other rows keep their keys.
+// As in TPC-H's refresh functions, an order goes with its lines and one with a new key comes. Other keys come back
+// with new values, but some batches later, so that the two changes cannot be netted.
 func (d *tpchData) change(times int, to tpchSink) {
+	const lag = 2000
+	var vacant [][2]int
+	for step := range times + lag {
+		if step < times {
+			table, place := d.anyRow()
+			d.send(table, place, -1, to)
+			d.serials[table][place], vacant = 0, append(vacant, [2]int{table, place})
+		}
+		if step >= lag {
+			table, place := vacant[step-lag][0], vacant[step-lag][1]
+			d.issued++
+			d.serials[table][place] = d.issued
+			d.send(table, place, 1, to)
+		}
+	}
+}
+
+func (d *tpchData) anyRow() (table, place int) {
 	total := 0
 	for _, serials := range d.serials[supplier:] {
 		total += len(serials)
 	}
-	for range times {
-		table, place := supplier, d.history.IntN(total)
-		for ; place >= len(d.serials[table]); table++ {
+	for {
+		for table, place = supplier, d.history.IntN(total); place >= len(d.serials[table]); table++ {
 			place -= len(d.serials[table])
 		}
-		d.send(table, place, -1, to)
-		d.issued++
-		d.serials[table][place] = d.issued
-		d.send(table, place, 1, to)
+		if d.serials[table][place] != 0 {
+			return table, place
+		}
 	}
 }
 
