@@ -1,4 +1,4 @@
-# boards/packages/build sets the variables, and runs nfpm in a folder that holds root/ and scripts/.
+# boards/packages/build sets the variables, appends the files, and runs nfpm in a folder that holds root/ and scripts/.
 name: crocoedge
 version: ${PACKAGE_VERSION}
 version_schema: none
@@ -13,9 +13,6 @@ description: |
   battery-aware edge agent for IoT gateways
   It records MQTT sensor data durably, publishes alerts at once, keeps SQL views
   up to date as the battery allows, and syncs Parquet upstream.
-contents:
-  - {src: root/usr, dst: /usr, type: tree}
-  - {src: polkit-1/rules.d/60-crocoedge.rules, dst: /usr/share/polkit-1/rules.d/60-crocoedge.rules, packager: rpm}
 scripts:
   postinstall: scripts/postinst
   preremove: scripts/prerm
@@ -34,3 +31,8 @@ deb:
 rpm:
   compression: gzip
   buildhost: localhost
+contents:
+  - {dst: /usr/lib/crocoedge, type: dir}
+  - {dst: /usr/share/crocoedge, type: dir}
+  - {dst: /usr/share/crocoedge/procd, type: dir}
+  - {dst: /usr/share/doc/crocoedge, type: dir}

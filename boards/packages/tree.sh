@@ -20,7 +20,9 @@ shared_tree() {
 	put 644 boards/systemd/crocoedge.rules "$usr/share/polkit-1/rules.d/60-crocoedge.rules"
 	put 644 boards/mosquitto/crocoedge.conf "$usr/share/crocoedge/mosquitto.conf"
 	install -m 644 boards/packages/{crocoedge.toml,schema.sql} boards/systemd/crocoedge-sysext.service "$usr/share/crocoedge"
-	install -m 755 boards/init/{S90crocoedge,crocoedge.procd} "$usr/share/crocoedge"
+	install -m 755 boards/init/S90crocoedge "$usr/share/crocoedge"
+	# OpenWrt names a service after the file that its link leads to, and that must be the same name at boot as later.
+	put 755 boards/init/crocoedge.procd "$usr/share/crocoedge/procd/crocoedge"
 	put 644 LICENSE "$usr/share/doc/crocoedge/copyright"
 	install -m 644 docs/*.md "$usr/share/doc/crocoedge"
 	cp -R "$2/." "$usr/share"

@@ -3,7 +3,9 @@
 package suite
 
 import (
+	"archive/tar"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -23,6 +25,19 @@ func TestOutside(t *testing.T) {
 		buildPackages(t, dir, runtime.GOARCH, "1.0.0", "deb")
 		shell(t, dir, `dpkg-deb --extract *.deb root`)
 		return readmeJob(t, dir+"/root/usr/bin/crocoedge")
+	})
+	check(t, "ipk", func(t *testing.T) string {
+		buildPackages(t, dir, runtime.GOARCH, "1.0.0", "ipk")
+		archive, folders := tar.NewReader(strings.NewReader(shell(t, dir, `tar -xzOf *.ipk ./data.tar.gz | gzip -d`))), 0
+		for entry, err := archive.Next(); err != io.EOF; entry, err = archive.Next() {
+			if rig.Must(t, err); entry.Typeflag == tar.TypeDir {
+				// opkg reads any further bit as 000, and applies it even to a folder that is there.
+				equal(t, "the mode of "+entry.Name, entry.Mode, 0o755)
+				folders++
+			}
+		}
+		equal(t, "it has folders", folders > 0, true)
+		return fmt.Sprintf("its %d folders have modes that opkg can read", folders)
 	})
 	check(t, "go install", func(t *testing.T) string {
 		shell(t, dir, clone+` clone; cd clone; GOBIN=$PWD/../bin go install ./cmd/crocoedge`)

@@ -179,7 +179,7 @@ func (d *debian) rpm(t *testing.T) string {
 	d.ask(t, `rpm --install --nodeps /packages/1.0.0/*.rpm`)
 	// rpm refuses a package that claims another's folder with another mode or owner, as polkit's has.
 	equal(t, "the folders that it owns", d.ask(t, `rpm --query --list --verbose crocoedge | sed -n 's/^d.* //p'`),
-		"/usr/lib/crocoedge\n/usr/share/crocoedge\n/usr/share/doc/crocoedge")
+		"/usr/lib/crocoedge\n/usr/share/crocoedge\n/usr/share/crocoedge/procd\n/usr/share/doc/crocoedge")
 	d.ask(t, `ls /usr/share/polkit-1/rules.d/60-crocoedge.rules /usr/share/zsh/site-functions/_crocoedge`)
 	d.publish(t)
 	d.ask(t, `rpm --upgrade --nodeps /packages/1.0.1/*.rpm; systemctl is-active crocoedge; systemctl is-enabled crocoedge`)

@@ -46,7 +46,7 @@ endef
 define Package/crocoedge/install
 	$(INSTALL_DIR) $(1)/usr/bin $(1)/etc/init.d $(1)/etc/crocoedge $(1)/usr/share/doc/crocoedge
 	$(INSTALL_BIN) $(PKG_BUILD_DIR)/usr/bin/crocoedge $(1)/usr/bin
-	$(INSTALL_BIN) $(PKG_BUILD_DIR)/usr/share/crocoedge/crocoedge.procd $(1)/etc/init.d/crocoedge
+	$(INSTALL_BIN) $(PKG_BUILD_DIR)/usr/share/crocoedge/procd/crocoedge $(1)/etc/init.d/crocoedge
 	$(INSTALL_DATA) $(PKG_BUILD_DIR)/usr/share/doc/crocoedge/third-party-licences.txt $(1)/usr/share/doc/crocoedge
 	$(INSTALL_DATA) $(PKG_BUILD_DIR)/usr/share/crocoedge/schema.sql $(1)/etc/crocoedge
 	sed 's|/var/lib/crocoedge|/srv/crocoedge|' $(PKG_BUILD_DIR)/usr/share/crocoedge/crocoedge.toml >$(1)/etc/crocoedge/crocoedge.toml
