@@ -79,7 +79,8 @@ func (s *scan) readFile(e *entry) bool {
 			s.wanted = append(s.wanted, group)
 		}
 	}
-	for groups, more := s.wanted, true; len(groups) > 0; {
+	more := true
+	for groups := s.wanted; more && len(groups) > 0; {
 		if s.worthReadingAhead(file, groups) {
 			groups, more = s.readAhead(e, file, groups)
 		} else {
@@ -88,11 +89,8 @@ func (s *scan) readFile(e *entry) bool {
 			s.loader.fill(p, file)
 			more = s.handOn(p, e, file)
 		}
-		if !more {
-			return false
-		}
 	}
-	return true
+	return more
 }
 
 // handOn reports whether the consumer wants more.
