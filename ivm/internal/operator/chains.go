@@ -74,7 +74,3 @@ func cutKeyPart(key string, t row.Type) (part, rest string, ok bool) {
 	_, rest, ok = keys.DecodeValue(key, t)
 	return key[:len(key)-len(rest)], rest, ok
 }
-
-func startsWith(text string, prefix []byte) bool {
-	return len(text) >= len(prefix) && text[:len(prefix)] == string(prefix)
-}

@@ -119,7 +119,7 @@ func (a *Aggregate) Takes(groups int64) bool {
 // treeGroups offers no Order, as a tree's root sees only the best value of each join key.
 type treeGroups struct{ root *treeRoot }
 
-func (t treeGroups) Keys() *keys.Table { return t.root.table }
+func (t treeGroups) Keys() *keys.Table { return t.root.groups }
 func (t treeGroups) Takes(int64) bool  { return true }
 
 func (t treeGroups) Row(group int32, buf []row.Value) ([]row.Value, error) {

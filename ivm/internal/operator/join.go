@@ -28,7 +28,7 @@ type join struct {
 	counts bool
 
 	sides  [2]*joinSide
-	groups *keys.Table
+	groups *index.Keys
 	key    []byte
 
 	// source has the columns that the ids of pairs refer to.
@@ -79,7 +79,7 @@ func (g *Graph) buildJoin(n *plan.Join, needs []bool, out Sink) (output, error) 
 
 // reset gives the join new, empty indexes.
 func (j *join) reset() {
-	j.groups, j.delta = keys.NewTable(), joinDelta{}
+	j.groups, j.delta = index.NewKeys(), joinDelta{}
 	for side, s := range j.sides {
 		s.rows, s.matches = index.New(s.schema, j.order(side)), nil
 		if j.source[side] = s.rows.Cols; s.horizon != nil {

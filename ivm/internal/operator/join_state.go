@@ -31,7 +31,7 @@ func (j *join) save(to *saved.Writer) {
 		for _, id := range j.sortedRows(s) {
 			encoded = keys.AppendSpelled(encoded[:0], s.rows.Cols, int(id))
 			to.Int(s.rows.Weight(id))
-			to.Text(j.groups.Key(s.rows.Group(id)))
+			to.Text(string(j.groups.Key(s.rows.Group(id))))
 			if to.Text(string(encoded)); j.savesMatches(s) {
 				to.Int(s.matches[id])
 			}
@@ -91,13 +91,13 @@ func (j *join) loadRows(s *joinSide, from *saved.Reader) {
 		if j.savesMatches(s) {
 			matches = from.Int()
 		}
-		j.restore(s, key, one.Cols, 0, weight, matches)
+		j.key = append(j.key[:0], key...)
+		j.restore(s, j.key, one.Cols, 0, weight, matches)
 	}
 }
 
-func (j *join) restore(s *joinSide, key string, cols []row.Vector, i int, weight, matches int64) {
-	j.key = append(j.key[:0], key...)
-	group, _ := j.groups.Add(j.key)
+func (j *join) restore(s *joinSide, key []byte, cols []row.Vector, i int, weight, matches int64) {
+	group, _ := j.groups.Add(key)
 	if id := s.rows.Add(group, cols, i, weight); j.savesMatches(s) {
 		s.growMatches()
 		s.matches[id] = matches

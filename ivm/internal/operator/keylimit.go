@@ -86,8 +86,14 @@ func (l *keyLimit) take(key []byte, weight int64) bool {
 	return false
 }
 
+// keyCount is a table of keys, as a limit sees it.
+type keyCount interface {
+	Len() int
+	KeyBytes() int64
+}
+
 // room returns how many more keys a table may take. Long keys count as several.
-func (l *keyLimit) room(t *keys.Table) int {
+func (l *keyLimit) room(t keyCount) int {
 	return l.graph.KeyLimit - max(t.Len(), int(t.KeyBytes()/bytesPerKey))
 }
 

@@ -210,7 +210,7 @@ func (j *join) putBack() {
 		}
 	}
 	if j.groups.Len() == 0 && j.groups.Bytes() > 4<<10 {
-		j.groups, j.delta = keys.NewTable(), joinDelta{}
+		j.groups, j.delta = index.NewKeys(), joinDelta{}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/ivm/internal/index"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/ring"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
@@ -94,7 +95,7 @@ func (r *restingMap) take(on []byte, change []ring.Number) bool {
 
 func (r *restingMap) forget() {
 	m := r.m
-	m.table, m.payloads, m.touched, r.fetched = keys.NewTable(), ring.Payloads{Width: m.payloads.Width}, nil, nil
+	m.table, m.payloads, m.touched, r.fetched = index.NewKeys(), ring.Payloads{Width: m.payloads.Width}, nil, nil
 	if m.index != nil {
 		m.index.clear()
 	}
@@ -135,7 +136,7 @@ func (r *restingMap) restore(ranges []spill.Range, prefix []byte) {
 	}
 	r.log.Scan(ranges, func(_ int64, key, numbers []byte) {
 		if bytes.HasPrefix(key, prefix) {
-			m.setValues(string(key), m.variables)
+			m.setValues(string(key))
 			ring.ReadNumbers(r.change, numbers)
 			m.add(r.change)
 			t.graph.work(1)

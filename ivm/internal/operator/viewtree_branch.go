@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/ivm/internal/rewrite"
@@ -31,7 +32,7 @@ func (t *viewTree) newBranch(n *rewrite.Branch, widths []int) *treeBranch {
 		b.sides[side] = t.newMap(slices.Concat(n.On, n.Rest[side]), widths[child])
 		if m := b.sides[side]; len(n.Rest[side]) > 0 {
 			m.indexed = len(n.On)
-			m.index = newChainIndex(func(id int32, on []byte) bool { return startsWith(m.table.Key(id), on) })
+			m.index = newChainIndex(func(id int32, on []byte) bool { return bytes.HasPrefix(m.table.Key(id), on) })
 		}
 	}
 	return b

@@ -4,7 +4,7 @@ import (
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm/internal/aggfunc"
-	"github.com/crocoedge/crocoedge/ivm/internal/keys"
+	"github.com/crocoedge/crocoedge/ivm/internal/index"
 	"github.com/crocoedge/crocoedge/ivm/internal/ring"
 	"github.com/crocoedge/crocoedge/ivm/internal/saved"
 )
@@ -13,7 +13,7 @@ import (
 type payloadMap struct {
 	tree      *viewTree
 	variables []int
-	table     *keys.Table
+	table     entryKeys
 	payloads  ring.Payloads
 	// index, if set, finds entries by the first indexed variables.
 	index   *chainIndex
@@ -26,8 +26,19 @@ type payloadMap struct {
 	resting   *restingMap
 }
 
+// entryKeys is an index.Keys, except at the root.
+type entryKeys interface {
+	keyCount
+	Add(key []byte) (id int32, added bool)
+	Find(key []byte) (id int32, ok bool)
+	Key(id int32) []byte
+	Delete(id int32)
+	Sorted() []int32
+	Bytes() int64
+}
+
 func (t *viewTree) newMap(variables []int, width int) *payloadMap {
-	m := &payloadMap{tree: t, variables: variables, table: keys.NewTable(), payloads: ring.Payloads{Width: width}}
+	m := &payloadMap{tree: t, variables: variables, table: index.NewKeys(), payloads: ring.Payloads{Width: width}}
 	t.maps = append(t.maps, m)
 	return m
 }
@@ -98,12 +109,18 @@ func (m *payloadMap) next(id int32) int32 {
 
 // recall gives the variables an entry's values, but for some at the start whose length is known.
 func (m *payloadMap) recall(id int32, skipVariables, skipBytes int) {
-	m.setValues(m.table.Key(id)[skipBytes:], m.variables[skipVariables:])
+	t, key := m.tree, m.table.Key(id)[skipBytes:]
+	for _, v := range m.variables[skipVariables:] {
+		var part []byte
+		part, key, _ = cutValue(key, t.node.Variables[v].Type)
+		t.values[v] = append(t.values[v][:0], part...)
+	}
 }
 
-func (m *payloadMap) setValues(key string, variables []int) bool {
+// setValues is recall for a key that may be damaged.
+func (m *payloadMap) setValues(key string) bool {
 	t := m.tree
-	for _, v := range variables {
+	for _, v := range m.variables {
 		part, rest, ok := cutKeyPart(key, t.node.Variables[v].Type)
 		if !ok {
 			return false
@@ -127,7 +144,7 @@ func (m *payloadMap) bytes() int64 {
 func (m *payloadMap) save(to *saved.Writer) {
 	to.Int(int64(m.table.Len()))
 	for _, id := range m.table.Sorted() {
-		to.Text(m.table.Key(id))
+		to.Text(string(m.table.Key(id)))
 		m.payloads.Save(&m.tree.calculator, to, id)
 		for _, state := range m.extremes {
 			state.Save(to, id)
@@ -136,7 +153,7 @@ func (m *payloadMap) save(to *saved.Writer) {
 }
 
 func (m *payloadMap) load(from *saved.Reader) {
-	for n := from.Int(); n > 0 && from.Require(m.setValues(from.Text(), m.variables), "bad key"); n-- {
+	for n := from.Int(); n > 0 && from.Require(m.setValues(from.Text()), "bad key"); n-- {
 		id, added := m.entry()
 		if !from.Require(added, "repeated key") {
 			return

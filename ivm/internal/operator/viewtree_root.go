@@ -18,6 +18,7 @@ var (
 // treeRoot holds a payload for each group. A flush emits -old row and +new row for those that changed.
 type treeRoot struct {
 	*payloadMap
+	groups   *keys.Table
 	failures []int // the variables with that role
 	dirty    []touchedGroup
 	before   *row.Batch
@@ -28,6 +29,17 @@ type treeRoot struct {
 	id           [1]int32
 	count        [1]int64
 	older, newer []row.Value
+}
+
+// groupKeys are the root's keys. Its rows and its readers keep parts of them, so they are strings.
+type groupKeys struct {
+	*keys.Table
+	key []byte
+}
+
+func (g *groupKeys) Key(id int32) []byte {
+	g.key = append(g.key[:0], g.Table.Key(id)...)
+	return g.key
 }
 
 type touchedGroup struct {
@@ -41,6 +53,8 @@ func (t *viewTree) newRoot(out Sink) (*treeRoot, error) {
 		payloadMap: t.newMap(markedColumns(slices.Repeat([]bool{true}, n.Keys())), len(n.Branches[len(n.Branches)-1].Products)),
 		before:     row.NewBatch(n.Columns), out: emitter{row.NewBatch(n.Columns), out},
 	}
+	r.groups = keys.NewTable()
+	r.table = &groupKeys{Table: r.groups}
 	for v, variable := range n.Variables {
 		switch variable.Role {
 		case rewrite.Failure:
@@ -104,7 +118,7 @@ func (r *treeRoot) forget(id int32) bool {
 
 func (r *treeRoot) row(id int32, buf []row.Value) ([]row.Value, error) {
 	n := r.tree.node
-	buf, _, _ = keys.Decode(buf[:0], r.table.Key(id), n.Columns[:n.Keys()])
+	buf, _, _ = keys.Decode(buf[:0], r.groups.Key(id), n.Columns[:n.Keys()])
 	for i := range n.Results {
 		v, err := r.result(id, &n.Results[i], n.Columns[len(buf)].Type)
 		if err != nil {
@@ -148,7 +162,7 @@ func wholeValue(x *ring.Number, tooLarge error) (row.Value, error) {
 
 func (r *treeRoot) flush() {
 	if r.tree.graph.mode == Once { // a query lists its groups in key order, as a view does
-		slices.SortFunc(r.dirty, func(x, y touchedGroup) int { return r.table.Compare(x.id, y.id) })
+		slices.SortFunc(r.dirty, func(x, y touchedGroup) int { return r.groups.Compare(x.id, y.id) })
 	}
 	for _, d := range r.dirty {
 		r.emit(d)
@@ -182,7 +196,7 @@ func (r *treeRoot) emit(d touchedGroup) {
 }
 
 func (r *treeRoot) replay(yield func(*row.Batch) bool) {
-	replayRows(r.tree.node.Columns, r.table.Sorted(), func(id int32, buf []row.Value) ([]row.Value, int64) {
+	replayRows(r.tree.node.Columns, r.groups.Sorted(), func(id int32, buf []row.Value) ([]row.Value, int64) {
 		if values, err := r.row(id, buf); err == nil {
 			return values, 1
 		}
