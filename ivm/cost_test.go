@@ -11,7 +11,7 @@ import (
 
 const changingRows, changingKeys = 200, 20
 
-// A refresh that replaces rows, among keys that stay, must not allocate for each of them.
+// A refresh that replaces rows, among groups that stay, must not allocate for each of them.
 func TestSteadyRefreshesDoNotAllocateForEachRow(t *testing.T) {
 	for _, c := range []struct {
 		query string
@@ -25,6 +25,9 @@ func TestSteadyRefreshesDoNotAllocateForEachRow(t *testing.T) {
 		{"SELECT r.name, count(s.x) AS v FROM r LEFT JOIN s USING (k) GROUP BY ALL", 0},
 		{"SELECT sum(x) AS v FROM r WHERE x < 0.9 * (SELECT avg(x) FROM s WHERE s.k = r.k)", 0},
 		{"SELECT count(*) AS v FROM r WHERE NOT EXISTS (SELECT 1 FROM s WHERE s.k = r.k AND s.n > r.n)", 0},
+		// Joined on n, most keys go with their rows, and new ones come.
+		{"SELECT sum(r.x * s.x) AS v FROM r JOIN s USING (n)", 0},
+		{"SELECT count(*) AS v FROM r JOIN s ON r.n = s.n AND r.x < s.x", 0},
 		{"SELECT k, x FROM r ORDER BY x DESC, k LIMIT 3", 1},
 	} {
 		view, schema := viewOfTables(t, c.query)

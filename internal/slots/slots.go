@@ -14,6 +14,8 @@ const None int32 = -1
 type Table struct {
 	slots []slot // a power of two long
 	used  int
+	// warmed keeps the compiler from dropping what Warm reads.
+	warmed int64
 }
 
 type slot struct {
@@ -91,4 +93,31 @@ func (t *Table) Remove(hash uint32, id int32) {
 	}
 	t.slots[hole] = slot{}
 	t.used--
+}
+
+// Ahead is the most hashes that Warm takes.
+const Ahead = 32
+
+// Warm stands in for a prefetch, which Go lacks, before a run of Finds in a large table. It reads the slots of the
+// hashes, and then has touch read what their ids stand for. No read waits for another, so their cache misses overlap.
+func (t *Table) Warm(hashes []uint32, touch func(id int32) int64) {
+	const cachedSlots = 1 << 12
+	if len(t.slots) <= cachedSlots || len(hashes) < 4 {
+		return
+	}
+	var sum int64
+	for _, hash := range hashes {
+		sum += int64(t.slots[int(hash)&(len(t.slots)-1)].after)
+	}
+	var ids [Ahead]int32
+	found := 0
+	for _, hash := range hashes {
+		if ids[found] = t.Find(hash, func(int32) bool { return true }); ids[found] != None {
+			found++
+		}
+	}
+	for _, id := range ids[:found] {
+		sum += touch(id)
+	}
+	t.warmed = sum
 }

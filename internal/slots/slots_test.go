@@ -2,6 +2,7 @@ package slots
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -31,5 +32,20 @@ func TestItFindsWhatAMapHolds(t *testing.T) {
 				t.Fatalf("key %d has id %d, of %d; want %v", key, got, table.Len(), idOf)
 			}
 		}
+	}
+}
+
+func TestWarmingTouchesOnlyIdsThatAreThere(t *testing.T) {
+	var table Table
+	for id := range int32(5000) {
+		table.Add(uint32(2*id), id)
+	}
+	var touched []int32
+	table.Warm([]uint32{0, 1, 14, 9998, 10_000}, func(id int32) int64 {
+		touched = append(touched, id)
+		return 0
+	})
+	if !slices.Equal(touched, []int32{0, 7, 4999}) {
+		t.Errorf("it touched %v", touched)
 	}
 }

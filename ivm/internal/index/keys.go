@@ -5,7 +5,9 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/slots"
+	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 )
 
 // A cell's first byte is one of these, or one more than the length of the key that follows it.
@@ -25,6 +27,7 @@ type Keys struct {
 	// long has, by id, the keys that fit no cell.
 	long                [][]byte
 	free                []int32
+	encoded             []byte
 	keyBytes, longBytes int64
 }
 
@@ -60,8 +63,35 @@ func (k *Keys) Find(key []byte) (id int32, ok bool) {
 }
 
 // Add returns the id of a key, and adds a copy of it if it is new.
-func (k *Keys) Add(key []byte) (id int32, added bool) {
-	hash := k.hash(key)
+func (k *Keys) Add(key []byte) (id int32, added bool) { return k.add(k.hash(key), key) }
+
+// AddAll appends to ids that of each row's key, or None for a row that is skipped.
+func (k *Keys) AddAll(ids []int32, cols []row.Vector, skipped []bool) []int32 {
+	var hashes [slots.Ahead]uint32
+	var starts [slots.Ahead + 1]int
+	for first := 0; first < len(skipped); first += slots.Ahead {
+		some := skipped[first:min(first+slots.Ahead, len(skipped))]
+		k.encoded = k.encoded[:0]
+		for i := range some {
+			k.encoded = keys.Append(k.encoded, cols, first+i)
+			starts[i+1] = len(k.encoded)
+		}
+		for i := range some {
+			hashes[i] = k.hash(k.encoded[starts[i]:starts[i+1]])
+		}
+		k.table.Warm(hashes[:len(some)], func(id int32) int64 { return int64(k.cell(id)[0]) })
+		for i, skip := range some {
+			id := None
+			if !skip {
+				id, _ = k.add(hashes[i], k.encoded[starts[i]:starts[i+1]])
+			}
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (k *Keys) add(hash uint32, key []byte) (id int32, added bool) {
 	if id = k.find(hash, key); id != None {
 		return id, false
 	}

@@ -7,6 +7,7 @@
 package index
 
 import (
+	"math"
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -74,7 +75,41 @@ func (r *Rows) Pending() []int32 { return r.pending }
 
 // Add adds weight to the change of row i of cols in a group, and returns its id.
 func (r *Rows) Add(g int32, cols []row.Vector, i int, weight int64) int32 {
-	id := r.find(g, cols, i)
+	return r.add(r.hash(g, cols, i), g, cols, i, weight)
+}
+
+// AddAll is Add for each row whose group is not None.
+func (r *Rows) AddAll(groups []int32, cols []row.Vector, weights []int64) {
+	var hashes [slots.Ahead]uint32
+	for first := 0; first < len(groups); first += slots.Ahead {
+		some := groups[first:min(first+slots.Ahead, len(groups))]
+		for i, g := range some {
+			hashes[i] = r.hash(g, cols, first+i)
+		}
+		r.table.Warm(hashes[:len(some)], r.touch)
+		for i, g := range some {
+			if g != None {
+				r.add(hashes[i], g, cols, first+i, weights[first+i])
+			}
+		}
+	}
+}
+
+// touch reads a word of each place where a row lies.
+func (r *Rows) touch(id int32) int64 {
+	sum := r.slots[id].weight
+	for c := range r.Cols {
+		if v := &r.Cols[c]; len(v.Ints) > 0 {
+			sum += v.Ints[id]
+		} else if len(v.Floats) > 0 {
+			sum += int64(math.Float64bits(v.Floats[id]))
+		}
+	}
+	return sum
+}
+
+func (r *Rows) add(hash uint32, g int32, cols []row.Vector, i int, weight int64) int32 {
+	id := r.find(hash, g, cols, i)
 	r.slots[id].change += weight
 	r.markPending(id)
 	return id
@@ -82,7 +117,7 @@ func (r *Rows) Add(g int32, cols []row.Vector, i int, weight int64) int32 {
 
 // Restore adds to a row's committed weight, and leaves its change alone. Settle frees the row only if it is pending.
 func (r *Rows) Restore(g int32, cols []row.Vector, i int, weight int64) int32 {
-	id := r.find(g, cols, i)
+	id := r.find(r.hash(g, cols, i), g, cols, i)
 	change := r.slots[id].change
 	r.slots[id].change = weight
 	r.Commit(id)
@@ -91,8 +126,7 @@ func (r *Rows) Restore(g int32, cols []row.Vector, i int, weight int64) int32 {
 }
 
 // find adds the row if it is new.
-func (r *Rows) find(g int32, cols []row.Vector, i int) int32 {
-	hash := r.hash(g, cols, i)
+func (r *Rows) find(hash uint32, g int32, cols []row.Vector, i int) int32 {
 	id := r.table.Find(hash, func(id int32) bool { return r.slots[id].group == g && same(r.Cols, int(id), cols, i) })
 	if id == None {
 		id = r.allocate(g, hash, cols, i)

@@ -135,18 +135,17 @@ func (j *join) push(side int, b *row.Batch) {
 	s.evaluate(b, j.keys, &j.graph.Faults)
 	j.graph.Lookups += int64(b.Len())
 	j.source[side] = s.cols
-	for i, weight := range b.Weights {
+	s.groups = j.groups.AddAll(s.groups[:0], s.keyCols, s.excluded)
+	for i := 0; i < b.Len() && s.tracked && j.alone(false); i++ {
 		switch {
 		case !s.excluded[i]:
-			s.rows.Add(j.group(s, i), s.cols, i, weight)
-		case !s.tracked || !j.alone(false):
 		case j.probes: // it waits, to come after the left's rows
-			apart, _ := j.groups.Add([]byte(unmatchableKey))
-			s.rows.Add(apart, s.cols, i, weight)
+			s.groups[i], _ = j.groups.Add([]byte(unmatchableKey))
 		default:
-			j.emit(side, int32(i), index.None, weight)
+			j.emit(side, int32(i), index.None, b.Weights[i])
 		}
 	}
+	s.rows.AddAll(s.groups, s.cols, b.Weights)
 	j.send()
 	j.source[side] = s.rows.Cols
 }

@@ -34,6 +34,7 @@ type joinSide struct {
 	// These describe the batch last evaluated.
 	cols, keyCols, shifted []row.Vector
 	excluded               []bool
+	groups                 []int32
 }
 
 // joinColumn pairs a stored column with its place among the columns of both sides.
