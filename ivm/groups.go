@@ -3,6 +3,7 @@ package ivm
 import (
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
+	"github.com/crocoedge/crocoedge/ivm/internal/aggfunc"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/operator"
 )
@@ -52,6 +53,14 @@ type Partial = operator.Partial
 
 // Partial returns the state of a call for a group.
 func (g Groups) Partial(id int32, call int) Partial { return g.state.Partial(id, call) }
+
+// SumRest returns what rounding has taken from the Sum of a Partial of DOUBLEs, if a DOUBLE says that exactly.
+func (g Groups) SumRest(id int32, call int) (rest float64, exact bool) {
+	if a, plain := g.state.(*operator.Aggregate); plain {
+		return aggfunc.SumRest(a.Calls[call], id)
+	}
+	return 0, false
+}
 
 // Arguments returns the projection that an aggregate folds: its keys, then each call's arguments.
 // A call with a filter has a further column, and all its columns are NULL in the rows that it rejects.

@@ -20,6 +20,7 @@ type Query struct {
 	plan       plan.Node
 	graph      *operator.Graph
 	result     *collector
+	stream     func(*row.Batch)
 	limitBytes int64
 	err        error
 }
@@ -81,7 +82,17 @@ func (q *Query) Finish(now int64) (*row.Batch, error) {
 	return q.result.finish(), nil
 }
 
+// Stream sends the plan's rows to out as they are made, so that Finish has none. It must come before the first Push.
+func (q *Query) Stream(out func(*row.Batch)) { q.stream = out }
+
+// Work counts the rows and index entries that operators have handled.
+func (q *Query) Work() int64 { return q.graph.Worked + q.graph.Lookups }
+
 func (q *Query) collect(b *row.Batch) {
+	if q.stream != nil {
+		q.stream(b)
+		return
+	}
 	for i, weight := range b.Weights {
 		for ; weight > 0 && q.err == nil && q.result.add(b, i); weight-- {
 			q.checkMemory()

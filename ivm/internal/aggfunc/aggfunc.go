@@ -65,6 +65,9 @@ var functions = map[string]constructor{
 	"pooled_mean":     newPooled,
 	"pooled_rest":     newPooled,
 	"pooled_products": newPooled,
+
+	"sum_parts": newPartsSum,
+	"sum_rest":  newPartsSum,
 }
 
 // New returns each call's state. With appendOnly, no weight is ever negative.
