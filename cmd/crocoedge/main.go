@@ -38,7 +38,7 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInitCommand(), newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
+	root.AddCommand(newInitCommand(), newRunCommand(), newDemoCommand(), newQueryCommand(), newStatusCommand(), newAdviseCommand(), newSyncCommand(), newReloadCommand(), newRepairCommand(), newBackupCommand(), newUpstreamSQLCommand(),
 		newCheckCommand(), newReplayCommand(), newImportCommand(), newPackCommand(), newInferCommand(), newPowerCommand(), newDoctorCommand(), newSimulateCommand(), newVersionCommand())
 	return root
 }

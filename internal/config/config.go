@@ -50,9 +50,11 @@ type Config struct {
 	}
 	Memory struct {
 		State   int64
+		Cache   int64
 		Query   int64
 		MaxKeys int
 	}
+	Cache       struct{ Policy string }
 	Query       struct{ Timeout time.Duration }
 	Maintenance struct {
 		Mode string
@@ -191,9 +193,6 @@ func (l *loader) apply(s setting) *Error {
 	s.dir = l.baseOf(s)
 	if err := k.set(s); err != nil {
 		return err
-	}
-	if _, again := l.latest[s.name]; k.idle && !again && l.layer > 0 {
-		l.warn("%s: %s has no effect yet", s.keyAt, s.name)
 	}
 	s.layer = l.layer
 	l.latest[s.name] = s

@@ -157,8 +157,7 @@ func TestWarnings(t *testing.T) {
 	c := mustLoad(t, Sources{File: "c.toml", Environ: []string{
 		"CROCOEDGE_OUTPUTS_MY_CLOUD_URL=https://h/x", "CROCOEDGE_MQTT_BROKR=x", "CROCOEDGE_TEST_DATA=x", "HOME=/",
 	}})
-	same(t, strings.Join(c.Warnings, "\n"), `c.toml:1:1: memory.cache has no effect yet
-unknown variable "CROCOEDGE_MQTT_BROKR" is ignored; did you mean "CROCOEDGE_MQTT_BROKER"?`)
+	same(t, strings.Join(c.Warnings, "\n"), `unknown variable "CROCOEDGE_MQTT_BROKR" is ignored; did you mean "CROCOEDGE_MQTT_BROKER"?`)
 }
 
 func TestUnits(t *testing.T) {
@@ -207,23 +206,15 @@ func TestManualListsEveryKeyAndDefault(t *testing.T) {
 	}
 	_, tables, _ := strings.Cut(string(page), "\n## Keys\n")
 	var listed, known []string
-	idle := false
 	for line := range strings.Lines(tables) {
-		idle = idle || strings.Contains(line, "no effect yet")
 		if cells := strings.Split(strings.NewReplacer("`", "", " ", "").Replace(line), "|"); strings.HasPrefix(line, "| `") {
 			for name := range strings.SplitSeq(cells[1], ",") {
-				if !idle {
-					name += "=" + cells[2]
-				}
-				listed = append(listed, name)
+				listed = append(listed, name+"="+cells[2])
 			}
 		}
 	}
 	for _, k := range keysOf(new(Config)) {
-		if !k.idle {
-			k.name += "=" + k.initial
-		}
-		known = append(known, k.name)
+		known = append(known, k.name+"="+k.initial)
 	}
 	slices.Sort(listed)
 	slices.Sort(known)

@@ -19,8 +19,6 @@ type key struct {
 	// initial is the default as a user would write it, or "" for none.
 	initial string
 	set     setter
-	// idle keys are checked, but nothing reads them yet.
-	idle bool
 }
 
 func keysOf(c *Config) []key {
@@ -49,6 +47,8 @@ func keysOf(c *Config) []key {
 		{name: "store.when_full", initial: "drop_oldest", set: choice(&c.Store.WhenFull, "drop_oldest", "block")},
 		{name: "memory.max_keys", initial: "250000", set: count(&c.Memory.MaxKeys, math.MaxInt32)},
 		{name: "memory.state", initial: "32MiB", set: size(&c.Memory.State, 0, math.MaxInt64)},
+		{name: "memory.cache", initial: "8MiB", set: size(&c.Memory.Cache, 0, math.MaxInt64)},
+		{name: "cache.policy", initial: "score", set: choice(&c.Cache.Policy, "score", "learned", "lru", "hawc", "recycler")},
 		{name: "memory.query", initial: "128MiB", set: size(&c.Memory.Query, 1, math.MaxInt64)},
 		{name: "query.timeout", initial: "5m", set: duration(&c.Query.Timeout, time.Millisecond)},
 		{name: "maintenance.mode", initial: "deferred", set: choice(&c.Maintenance.Mode, "deferred", "eager", "recompute")},
@@ -68,17 +68,7 @@ func keysOf(c *Config) []key {
 		{name: "health.interval", set: duration(&c.Health.Interval, time.Second)},
 		{name: "clock.trust", initial: "auto", set: trust(&c.Clock.Trust)},
 		{name: "log.level", initial: "info", set: level(&c.Log.Level)},
-	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), monitoringKeys(&c.Metrics, &c.HomeAssistant), httpKeys(&c.HTTP), idleKeys())...)
-}
-
-func idleKeys() (keys []key) {
-	add := func(set setter, prefix string, names ...string) {
-		for _, name := range names {
-			keys = append(keys, key{name: prefix + name, set: set, idle: true})
-		}
-	}
-	add(size(new(int64), 0, math.MaxInt64), "memory.", "cache")
-	return keys
+	}, slices.Concat(boardKeys(c), supplyKeys(&c.Supply), energyKeys(&c.Energy), hookKeys(&c.Hooks), destinationKeys(&c.Destination), outputKeys(new(Output)), fleetKeys(&c.Fleet), monitoringKeys(&c.Metrics, &c.HomeAssistant), httpKeys(&c.HTTP))...)
 }
 
 // spelling returns the key's name, with the output that typed names in place of NAME.

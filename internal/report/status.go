@@ -206,6 +206,8 @@ type Cache struct {
 	Hits   int64 `json:"hits"`
 	Misses int64 `json:"misses"`
 	Bytes  int64 `json:"bytes"`
+	// PairedRuns counts the experiments that its model has learned from.
+	PairedRuns int64 `json:"paired_runs,omitempty"`
 }
 
 // Reject is a message that was acknowledged but gave no rows.

@@ -68,6 +68,7 @@ func (c *Core) Commit() error {
 	}
 	c.saveState()
 	c.saveForecasts()
+	c.saveCacheCounts()
 	c.saveClock()
 	err := c.drawingOnReserve(c.commitStore)
 	c.note(&c.commits.failure, "commit", "the log", err)

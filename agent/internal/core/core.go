@@ -115,6 +115,7 @@ type Core struct {
 	commits  commits
 	storage  storage
 	memory   memory
+	caching  caching
 	damage   damage
 	upstream upstream
 	outputs  outputs
@@ -150,7 +151,7 @@ func (c *Core) open(env Env, now clock.Time) error {
 		c.spool = env.SimulatedSpool.Named(c.upstream.identity.prefix)
 	}
 	for _, open := range []func() error{
-		c.openSpace, c.openMemory, c.openClock,
+		c.openCache, c.openSpace, c.openMemory, c.openClock,
 		c.orAfresh(c.openIntake, "the latest rejects", rejectsKey),
 		c.openOutputs, c.openSupply, c.orAfresh(c.openPower, "the power tier", tierKey),
 		c.openHooks, c.openEnergy,
@@ -211,6 +212,7 @@ func (c *Core) Settle() {
 	c.planMemory()
 	c.planStorage()
 	c.planUpload()
+	c.planCache()
 	if c.env.Role == Live {
 		c.planCheckpoint()
 		c.wakeAt(c.commits.due)
@@ -234,6 +236,7 @@ func (c *Core) Stop() {
 func (c *Core) Close() error {
 	defer c.closeSpillFiles()
 	c.Stop()
+	c.saveCacheModel()
 	if err := c.Commit(); err != nil || c.env.Role == Peek || c.env.Role == Scratch || c.abandoned || !c.stateChanged() {
 		return err
 	}

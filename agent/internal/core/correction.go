@@ -193,6 +193,7 @@ func (c *Core) shift(s *source, by span) bool {
 		shifts = shifts[1:]
 	}
 	c.clock.shifts[s.key] = shifts
+	c.caching.Forget(s.def.Name, timeEnds)
 	c.store.Set(keyOf(shiftPrefix, s.def.Name), appendSpans(nil, shifts))
 	if last := &s.counts.lastMessage; by.covers(*last) && s.counts.messages > 0 {
 		*last += by.by

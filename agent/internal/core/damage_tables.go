@@ -158,6 +158,7 @@ func (c *Core) restate(s *source) {
 		c.recordRows(s, negated(rows))
 	}
 	s.history.since, s.changed = c.store.Head(), true
+	c.caching.Forget(s.def.Name, timeEnds)
 	for rows := range s.table.Rows(all) {
 		c.recordRows(s, rows)
 	}

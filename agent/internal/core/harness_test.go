@@ -72,8 +72,13 @@ func (g *gateway) check(err error) {
 	}
 }
 
+// settingsInForce turns the cache off unless a test asks for it, since a view's SELECT would otherwise be answered from the view that it is to check.
+func (g *gateway) settingsInForce() []string {
+	return append([]string{"memory.cache=0"}, g.settings...)
+}
+
 func (g *gateway) start() {
-	settings := must(config.Load(config.Sources{File: "/dev/null", Data: filepath.Join(g.dir, "data"), Set: g.settings}))
+	settings := must(config.Load(config.Sources{File: "/dev/null", Data: filepath.Join(g.dir, "data"), Set: g.settingsInForce()}))
 	g.store = must(deltastore.Open(settings.Data, deltastore.Options{Create: true, NoSync: true, SegmentBytes: 16 << 10}))
 	now := clock.Time{Wall: g.wall, Trusted: true}
 	var to sink.Sink

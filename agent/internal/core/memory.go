@@ -111,6 +111,9 @@ func (c *Core) planMemory() {
 
 func (c *Core) followPressure() {
 	m, limit := &c.memory, c.env.Config.Memory.State
+	if c.yieldCache() {
+		m.pressureAt = c.now.Mono + pressureEvery
+	}
 	if c.env.Pressure == nil || m.held < worthGivingBack && m.budget == limit || c.now.Mono < m.pressureAt {
 		return
 	}

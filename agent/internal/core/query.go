@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/crocoedge/crocoedge/cache"
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -21,15 +22,24 @@ type snapshot struct {
 	unseen  *unseenRows
 }
 
-func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, error) {
+func (c *Core) newQuery(j *job, bound *plan.Query) (*ivm.Query, error) {
 	q, err := ivm.NewQuery(bound, c.env.Config.Memory.Query)
+	if err == nil {
+		q.SetPause(j.slice)
+	}
+	return q, err
+}
+
+// query answers what a statement needs, without the cache.
+func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, error) {
+	return c.answer(j, bound, fresh, false)
+}
+
+func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (*report.Result, error) {
+	q, err := c.newQuery(j, bound)
 	if err != nil {
 		return nil, err
 	}
-	q.SetPause(func() error {
-		j.pause()
-		return j.err()
-	})
 	views, sources := c.readBy(j, q.Inputs())
 	if fresh {
 		c.awaitHeld(j, sources)
@@ -52,13 +62,13 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 			result.Warnings = append(result.Warnings, fmt.Sprintf("devices still hold %d rows of %s, which this answer leaves out", s.held.rows, s.def.Name))
 		}
 	}
-	q.Advance(now)
-	for _, input := range q.Inputs() {
-		if err := c.feed(j, q, input, seen); err != nil && !errors.Is(err, errEnough) {
-			return nil, err
-		}
+	plain := func() (*row.Batch, cache.Reading, int64, error) { return c.evaluate(j, q, seen) }
+	if cached && c.usesCache(views, sources, seen.unseen) {
+		result.Rows, err = c.caching.Answer(c.newCacheStore(j), bound, plain)
+	} else {
+		result.Rows, _, _, err = plain()
 	}
-	if result.Rows, err = q.Finish(now); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if !result.Exact {
@@ -69,6 +79,22 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	}
 	result.Warnings = append(result.Warnings, c.damageWarnings(sources)...)
 	return result, nil
+}
+
+// evaluate feeds a query all that it reads, and returns its rows and what that took.
+func (c *Core) evaluate(j *job, q *ivm.Query, seen snapshot) (rows *row.Batch, read cache.Reading, work int64, err error) {
+	q.Advance(seen.now)
+	for _, input := range q.Inputs() {
+		fed, err := c.feed(j, q, input, seen)
+		if err != nil && !errors.Is(err, errEnough) {
+			return nil, read, 0, err
+		}
+		if s := findSource(c.sources, input.Relation); s != nil {
+			read = read.Plus(c.readingOf(s, fed))
+		}
+	}
+	rows, err = q.Finish(seen.now)
+	return rows, read, q.Work(), err
 }
 
 // readBy returns the views that a query reads, and the sources that it reads itself or through them.
@@ -120,8 +146,9 @@ func (c *Core) prepare(j *job, v *view, target contents, fresh bool, result *rep
 	return err
 }
 
-func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error {
+func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) (fed int, err error) {
 	push := func(b *row.Batch) error {
+		fed += b.Len()
 		if err := q.Push(input.Relation, b); err != nil {
 			return err
 		}
@@ -137,12 +164,13 @@ func (c *Core) feed(j *job, q *ivm.Query, input ivm.Input, seen snapshot) error 
 	} else if s := findSource(c.sources, input.Relation); rows == nil {
 		r := c.newReader(s, s.current(), seen.unseen.needs(input))
 		r.filter = pruning(j, q, input.Relation, seen.now)
-		return r.read(j, 0, seen.cut, push)
+		err = r.read(j, 0, seen.cut, push)
+		return fed, err
 	}
 	for b := range pausing(j, rows) {
 		if err := push(b); err != nil {
-			return err
+			return fed, err
 		}
 	}
-	return nil
+	return fed, nil
 }

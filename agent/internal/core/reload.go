@@ -141,6 +141,7 @@ func (c *Core) takeOver(old *Core) {
 			releaseSpills(was)
 		}
 	}
+	c.takeOverCache(old)
 	c.takeOverOutputs(old)
 	c.takeOverPower(old)
 	for _, s := range c.standing {

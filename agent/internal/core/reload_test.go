@@ -19,7 +19,7 @@ import (
 
 // tryReload returns the steps that change something.
 func (g *gateway) tryReload(schema string, drop bool) (string, error) {
-	settings := must(config.Load(config.Sources{File: "/dev/null", Data: filepath.Join(g.dir, "data"), Set: g.settings}))
+	settings := must(config.Load(config.Sources{File: "/dev/null", Data: filepath.Join(g.dir, "data"), Set: g.settingsInForce()}))
 	sources := []sql.Source{{Name: "schema", Text: schema}}
 	r := core.Renewal{Config: settings, Catalog: must(sql.Load(sources)), Sources: sources, Drop: drop}
 	if url := settings.Upstream.URL; url != "" {

@@ -44,6 +44,9 @@ func (c *Core) declarations() (all []declaration) {
 
 // show answers SHOW and DESCRIBE.
 func (c *Core) show(statement sql.Statement, asked syntax.Show) (*report.Result, error) {
+	if asked.Kind == syntax.ShowAdvice {
+		return c.showAdvice(), nil
+	}
 	all := c.declarations()
 	if asked.Name != "" {
 		var names []string

@@ -60,7 +60,7 @@ func (c *Core) execute(j *job, statement sql.Statement, fresh bool) (*report.Res
 	}
 	switch command := command.(type) {
 	case *catalog.Select:
-		return c.query(j, command.Query, fresh)
+		return c.answer(j, command.Query, fresh, true)
 	case *catalog.Explain:
 		return c.explain(j, command)
 	case *catalog.Insert:
@@ -144,7 +144,7 @@ func (c *Core) explain(j *job, command *catalog.Explain) (*report.Result, error)
 	if err != nil {
 		return nil, err
 	}
-	lines = append(lines, pruned...)
+	lines = append(append(lines, pruned...), c.explainCache(j, command.Query)...)
 	if def := command.View; def != nil {
 		v, when := c.findView(def.Name), "when a query or an upload needs it"
 		if def.Refresh != nil {

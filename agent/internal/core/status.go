@@ -28,7 +28,7 @@ func (c *Core) Status() *report.Status {
 		},
 		Rejects: slices.Clone(c.intake.rejects),
 	}
-	status.Constraints, status.Fleet = c.constraintStatus(), c.fleetStatus()
+	status.Constraints, status.Fleet, status.Cache = c.constraintStatus(), c.fleetStatus(), c.cacheStatus()
 	_, spooled := c.spool.Pending()
 	status.Store.Bytes += spooled
 	if err := c.intake.brokerErr; err != nil {

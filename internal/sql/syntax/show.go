@@ -13,6 +13,7 @@ const (
 	ShowTables ShowKind = iota
 	ShowColumns
 	ShowCreate
+	ShowAdvice
 )
 
 // Show asks about the schema. Name is empty if it asks about all of it.
@@ -22,7 +23,7 @@ type Show struct {
 	Name string
 }
 
-// ParseShow reads SHOW TABLES, SHOW COLUMNS [FROM name], DESCRIBE name and SHOW CREATE name. It returns nil for any other statement.
+// ParseShow reads SHOW TABLES, SHOW ADVICE, SHOW COLUMNS [FROM name], DESCRIBE name and SHOW CREATE name. It returns nil for any other statement.
 func ParseShow(s Statement) (*Show, error) {
 	lex := lexer{text: s.Text}
 	first := lex.next()
@@ -42,6 +43,8 @@ func ParseShow(s Statement) (*Show, error) {
 	case !first.is("SHOW"):
 	case accept("TABLES"):
 		show.Kind, named = ShowTables, false
+	case accept("ADVICE"):
+		show.Kind, named = ShowAdvice, false
 	case accept("COLUMNS"):
 		named = accept("FROM")
 	case accept("CREATE"):

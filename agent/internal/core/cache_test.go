@@ -1,0 +1,202 @@
+package core_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/crocoedge/crocoedge/agent/internal/core"
+	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/mqtt"
+)
+
+const lastDays = "SELECT time_bucket(INTERVAL '1 hour', ts), avg(temp) FROM readings WHERE room = 'a' AND ts > now() - INTERVAL '2 days' GROUP BY 1"
+
+// newCachingGateway has three days of readings from three rooms.
+func newCachingGateway(t *testing.T, schema string, settings ...string) *gateway {
+	g := newGateway(t, schema, append([]string{"upstream.url=", "memory.cache=1MiB"}, settings...)...)
+	g.wait(7 * time.Minute)
+	g.fill(3*row.Day, 3000)
+	return g
+}
+
+// fill sends readings whose times lie evenly in a span up to now.
+func (g *gateway) fill(span int64, count int) {
+	for room := range 3 {
+		var readings []string
+		for i := room; i < count; i += 3 {
+			readings = append(readings, fmt.Sprintf(`{"ts":%d,"temp":%d.%d}`, g.wall-span*int64(count-1-i)/int64(count), 15+i%7, i%100))
+		}
+		g.deliver(mqtt.Message{Topic: "s/" + "abc"[room:room+1], Payload: []byte("[" + strings.Join(readings, ",") + "]")})
+	}
+}
+
+func (g *gateway) repeat(query string, times int) {
+	for range times {
+		g.rows(query)
+	}
+}
+
+// reads returns what EXPLAIN says of the cache.
+func (g *gateway) reads(query string) string {
+	_, lines, _ := strings.Cut(g.rows("EXPLAIN "+query), "cache: ")
+	return lines
+}
+
+func wantPart(t *testing.T, what, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Errorf("%s: got %q, want %q in it", what, text, part)
+	}
+}
+
+func TestARepeatedQueryLeavesAResultThatServesItsKin(t *testing.T) {
+	g := newCachingGateway(t, readings+"CREATE TABLE rooms (room TEXT, zone TEXT);")
+	g.repeat(lastDays, 1)
+	want(t, "kept after one query", g.status().Cache.Bytes, 0)
+	g.repeat(lastDays, 5)
+	for what, query := range map[string]string{
+		"another constant": strings.Replace(lastDays, "'a'", "'b'", 1),
+		"a shorter range":  strings.Replace(lastDays, "2 days", "5 hours", 1),
+		"a coarser bucket": strings.Replace(lastDays, "1 hour", "1 day", 1),
+		"a join":           "SELECT zone, sum(temp) FROM readings JOIN rooms USING (room) WHERE ts >= today() GROUP BY zone",
+	} {
+		wantPart(t, what, g.reads(query), "reads roll-up of readings by time_bucket(INTERVAL '1 hour', ts), room from 2026-02-27T00:00:00Z")
+	}
+	want(t, "a finer bucket", g.reads(strings.Replace(lastDays, "1 hour", "1 minute", 1)), "")
+
+	before := g.status().Cache
+	g.wait(time.Minute)
+	g.measure("a", 1000)
+	wantPart(t, "after a new row", g.rows(lastDays), " 508.")
+	if after := g.status().Cache; after.Hits != before.Hits+1 || after.Misses != before.Misses {
+		t.Errorf("catching up took the cache from %+v to %+v", before, after)
+	}
+	g.reload(g.schema + "CREATE TABLE other (n BIGINT);")
+	wantPart(t, "after a reload", g.reads(lastDays), "roll-up")
+	g.reload(strings.Replace(g.schema, "temp DOUBLE", "spare TEXT, temp DOUBLE", 1))
+	want(t, "after the stream has changed", g.reads(lastDays), "")
+	g.restart()
+	want(t, "hits after a restart", g.status().Cache.Hits, before.Hits+1)
+}
+
+func TestAViewAnswersWithoutBeingRefreshed(t *testing.T) {
+	const view = "CREATE MATERIALIZED VIEW daily AS SELECT ts::DATE AS day, room, avg(temp) AS mean FROM readings GROUP BY ALL;"
+	const query = "SELECT room, sum(temp), avg(temp) FROM readings WHERE room <> 'b' GROUP BY room"
+	g, plain := newCachingGateway(t, readings+view), newCachingGateway(t, readings, "memory.cache=0")
+	g.rows("FROM daily")
+	g.measure("a", 0.1)
+	plain.measure("a", 0.1)
+	want(t, "EXPLAIN", g.reads(query), "reads the view daily, and the 1 rows pending for it")
+	want(t, "the answer", g.rows(query), plain.rows(query))
+	status := g.status()
+	want(t, "hits", status.Cache.Hits, 1)
+	want(t, "rows still pending", status.Views["daily"].PendingRows, 1)
+}
+
+func TestRowsThatLeaveTakeTheirResultsAlong(t *testing.T) {
+	const count = "SELECT count(*) FROM readings"
+	g := newCachingGateway(t, strings.Replace(readings, "'s/+'", "'s/+', retention = '4 days'", 1))
+	g.repeat(count, 3)
+	wantPart(t, "before", g.reads(count), "roll-up")
+	g.wait(10 * aDay)
+	g.measure("a", 1)
+	want(t, "after the retention", g.rows(count), "1")
+}
+
+func TestCorrectedTimesReachCachedResults(t *testing.T) {
+	const years = "SELECT year(ts), count(*) FROM readings GROUP BY 1"
+	b := newBoard(t, readings, 0, false, "cache.policy=lru")
+	b.report("x", 1)
+	b.repeat(years, 3)
+	wantPart(t, "before", b.reads(years), "roll-up")
+	b.synchronise()
+	want(t, "once the clock is set", b.rows(years), "2026 1")
+}
+
+func TestAResultIsEvictedWhenCatchingUpCostsMoreThanItSaves(t *testing.T) {
+	const query = "SELECT max(temp) FROM readings"
+	g := newCachingGateway(t, readings)
+	g.repeat(query, 3)
+	before := g.status().Cache
+	g.fill(row.Hour, 30_000)
+	g.rows(query)
+	want(t, "hits", g.status().Cache.Hits, before.Hits)
+	want(t, "kept before", before.Bytes > 0, true)
+}
+
+func TestOldResultsGoAfterTheWorkloadShifts(t *testing.T) {
+	const old, shifted = "SELECT room, max(temp) FROM readings GROUP BY 1", "SELECT hour(ts), min(temp) FROM readings GROUP BY 1"
+	g := newCachingGateway(t, readings, "memory.cache=4KiB")
+	g.repeat(old, 10)
+	g.repeat(shifted, 3)
+	wantPart(t, "after a few others", g.reads(old), "roll-up")
+	g.repeat(shifted, 30)
+	wantPart(t, "the new one", g.reads(shifted), "roll-up")
+	want(t, "the old one", g.reads(old), "")
+}
+
+func TestTheCacheGivesWay(t *testing.T) {
+	t.Run("to operator state", func(t *testing.T) {
+		g := newCachingGateway(t, readings+"CREATE MATERIALIZED VIEW all_rows AS FROM readings;", "memory.state=0", "memory.cache=32KiB")
+		g.repeat(lastDays, 5)
+		want(t, "kept", g.status().Cache.Bytes > 0, true)
+		g.rows("FROM all_rows LIMIT 1")
+		want(t, "kept beside state that is over its budget", g.status().Cache.Bytes, 0)
+	})
+	t.Run("to pressure", func(t *testing.T) {
+		g, machine := newCachingGateway(t, readings, "cache.policy=lru"), core.Pressure{Total: 100 << 20, Available: 60 << 20}
+		g.Core.FeelPressure(func() core.Pressure { return machine })
+		const large = "SELECT ts, median(temp) FROM readings GROUP BY 1"
+		g.repeat(large, 2)
+		want(t, "kept", g.status().Cache.Bytes > 256<<10, true)
+		machine.Available = 5 << 20
+		g.wait(2 * time.Minute)
+		want(t, "under pressure", g.status().Cache.Bytes, 0)
+		machine.Available = 60 << 20
+		g.wait(2 * time.Minute)
+		g.repeat(large, 2)
+		want(t, "kept afterwards", g.status().Cache.Bytes > 256<<10, true)
+	})
+}
+
+func TestPairedRunsNeedSparePowerAndSurviveARestart(t *testing.T) {
+	g := newCachingGateway(t, readings, "cache.policy=learned")
+	g.charge(50)
+	g.repeat(lastDays, 8)
+	want(t, "in the saving tier", g.status().Cache.PairedRuns, 0)
+	g.charge(100)
+	runs := g.status().Cache.PairedRuns
+	want(t, "some in the full tier", runs > 0, true)
+	g.restart()
+	want(t, "after a restart", g.status().Cache.PairedRuns, runs)
+
+	path := filepath.Join(g.dir, "data", "cache-model")
+	saved := must(os.ReadFile(path))
+	saved[len(saved)/2] ^= 1
+	g.check(os.WriteFile(path, saved, 0o600))
+	g.restart()
+	want(t, "after damage", g.status().Cache.PairedRuns, 0)
+	_, err := os.Stat(path)
+	want(t, "the damaged file is gone", os.IsNotExist(err), true)
+}
+
+func TestAdviceIsAViewThatTheQueriesThenUse(t *testing.T) {
+	const query = "SELECT time_bucket(INTERVAL '1 day', ts), avg(temp), last(temp ORDER BY ts) FROM readings WHERE room = 'a' AND temp > 0 AND ts >= today() - 2 GROUP BY 1"
+	g := newCachingGateway(t, readings+"CREATE TABLE readings_by_day_room (n BIGINT);")
+	g.repeat(query, 2)
+	want(t, "after two queries", g.rows("SHOW ADVICE"), "")
+	g.repeat(query, 20)
+	g.restart()
+	advice := g.query("SHOW ADVICE", core.Fresh).Rows
+	if advice.Len() != 1 {
+		t.Fatalf("the advice is %q", show(advice))
+	}
+	g.reload(g.schema + advice.Cols[0].Texts[0])
+	g.wait(2 * time.Hour)
+	wantPart(t, "with the view", g.reads(query), "reads the view readings_by_day_room_2")
+	want(t, "once it is taken", g.rows("SHOW ADVICE"), "")
+}
