@@ -28,6 +28,7 @@ var scenarios = []scenario{
 	{"paces", "total work against the number of batches, and the planner against the best fixed pace, on Open Smart Home", benchPaces},
 	{"state", "six joins on Open Smart Home with a quarter of their state in memory, against all of it and against recompute", benchState},
 	{"ten-views", "ten mixed views at 30 minutes or 10%, against eager and recompute, on Open Smart Home", benchTenViews},
+	{"cache", "queries on Open Smart Home while it arrives: the cache's policies against none, LRU, HAWC and Recycler", benchCache},
 	{"steady", "run at 2,000 messages a second through mosquitto", benchSteady},
 	{"broker-backlog", "run draining what mosquitto queued while it was down", benchBrokerBacklog},
 	{"overload", "run at ten times what it can take, through mosquitto and its own broker", benchOverload},
