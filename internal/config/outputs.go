@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const (
@@ -86,7 +88,7 @@ func (l *loader) resolveOutputs() *Error {
 }
 
 func (l *loader) resolveOutput(settings []setting) (Output, *Error) {
-	slices.SortStableFunc(settings, func(a, b setting) int { return a.layer - b.layer })
+	order.Stable(settings, func(a, b setting) int { return a.layer - b.layer })
 	o := Output{Name: strings.Split(settings[0].name, ".")[1]}
 	given := map[string]setting{}
 	for _, s := range settings {

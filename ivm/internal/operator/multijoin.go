@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm/internal/eddy"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
@@ -111,7 +112,7 @@ func (p *multiPart) addIndexes(parts []*multiPart) {
 			p.indexes = append(p.indexes, partIndex{shared, newChainIndex(func(id int32, key []byte) bool { return p.hasKeys(id, shared, key) })})
 		}
 	}
-	slices.SortStableFunc(p.indexes, func(a, b partIndex) int { return len(b.keys) - len(a.keys) })
+	order.Stable(p.indexes, func(a, b partIndex) int { return len(b.keys) - len(a.keys) })
 }
 
 // hasKeys reports whether a row's values for some of the join's keys, end to end, are those encoded.

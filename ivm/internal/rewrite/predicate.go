@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 )
@@ -58,7 +59,7 @@ func apply(n plan.Node, list []predicate) plan.Node {
 	list = slices.DeleteFunc(slices.Clone(list), func(p predicate) bool { return p.hint })
 	safe, risky := split(list, predicate.safe)
 	n = applyTogether(n, safe)
-	slices.SortStableFunc(risky, func(a, b predicate) int { return b.level - a.level })
+	order.Stable(risky, func(a, b predicate) int { return b.level - a.level })
 	for len(risky) > 0 {
 		var first []predicate
 		first, risky = split(risky, func(p predicate) bool { return p.level == risky[0].level })
