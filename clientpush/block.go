@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
 
@@ -104,25 +102,25 @@ func SummaryOnly(block []byte, hold time.Duration) ([]byte, error) {
 	}
 	const columnsAt, dataAt = 5, 6
 	fields := elements(block)
-	var columns [][]cbor.RawMessage
-	for _, column := range elements(fields[columnsAt]) {
-		parts := elements(column)
+	var columns []any
+	for _, column := range elements(fields[columnsAt].(wire.Raw)) {
+		parts := elements(column.(wire.Raw))
 		parts[dataAt] = nil
 		columns = append(columns, parts)
 	}
-	fields = append(fields[:columnsAt], marshal(columns))
+	fields = append(fields[:columnsAt], columns)
 	if hold > 0 {
 		var seconds any = hold.Seconds()
 		if hold%time.Second == 0 {
 			seconds = int64(hold / time.Second)
 		}
-		fields = append(fields, marshal(map[string]any{"hold": seconds}))
+		fields = append(fields, wire.Pairs{"hold", seconds})
 	}
-	return marshal(cbor.Tag{Number: selfDescribed, Content: fields}), nil
+	return wire.Encode(wire.Tagged{Tag: selfDescribed, Item: fields}), nil
 }
 
 // elements cuts an array of a block that Parse has accepted into its items.
-func elements(array []byte) (items []cbor.RawMessage) {
+func elements(array wire.Raw) (items []any) {
 	var it wire.Item
 	first, _ := it.Read(array, 0)
 	for list := (wire.List{Pos: first, Left: it.Len}); list.More(array); {

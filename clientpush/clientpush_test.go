@@ -129,3 +129,8 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+// marshal encodes as another implementation does.
+func marshal(v any) []byte {
+	return must(must(cbor.EncOptions{ShortestFloat: cbor.ShortestFloat16}.EncMode()).Marshal(v))
+}

@@ -1,13 +1,9 @@
 package clientpush
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
-	"sync"
 	"time"
-
-	"github.com/fxamacker/cbor/v2"
 
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
@@ -40,7 +36,7 @@ func (c *pending) encode(plain bool, textRoom *int) []any {
 			}
 		}
 	}
-	encoding, data := uint8(wire.Plain), marshal(c.values)
+	encoding, data := uint8(wire.Plain), wire.Encode(c.values)
 	if !plain {
 		if p := smallest(c.values, *textRoom); p != nil && p.size() < len(data) {
 			encoding, data = p.Encoding, p.bytes()
@@ -55,14 +51,10 @@ func (c *pending) encode(plain bool, textRoom *int) []any {
 
 // unrounded keeps a bound out of 4 bytes, in which the gateway would take it as rounded.
 func unrounded(bound any) any {
-	if f, ok := bound.(float64); ok && len(marshal(f)) == 1+4 {
-		return double(f)
+	if f, ok := bound.(float64); ok && len(wire.Encode(f)) == 1+4 {
+		return wire.Unshortened(f)
 	}
 	return bound
-}
-
-func double(f float64) cbor.RawMessage {
-	return binary.BigEndian.AppendUint64([]byte{0xfb}, math.Float64bits(f))
 }
 
 // less orders two values of one kind.
@@ -117,7 +109,7 @@ func sumOf(numbers []any) any {
 		return nil
 	}
 	// Always 8 bytes: a shorter float says that it may have been added in single precision.
-	return double(sum)
+	return wire.Unshortened(sum)
 }
 
 // epochFor picks the coarsest unit that holds all the times. A reader tells the
@@ -142,22 +134,7 @@ func epochFor(times []any) func(time.Time) any {
 
 func taggedSeconds(t time.Time) any {
 	if t.Nanosecond() < 1000 {
-		return cbor.Tag{Number: 1, Content: t.Unix()}
+		return wire.Tagged{Tag: 1, Item: t.Unix()}
 	}
-	return cbor.Tag{Number: 1, Content: float64(t.UnixMicro()) / 1e6}
-}
-
-var encoding = sync.OnceValues(cbor.EncOptions{ShortestFloat: cbor.ShortestFloat16}.EncMode)
-
-// marshal encodes values that Add has checked, so a failure is a bug.
-func marshal(v any) []byte {
-	mode, err := encoding()
-	if err != nil {
-		panic(err)
-	}
-	data, err := mode.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	return data
+	return wire.Tagged{Tag: 1, Item: float64(t.UnixMicro()) / 1e6}
 }

@@ -171,7 +171,7 @@ func (p *packing) header() (data []byte) {
 		items = append(items, p.Scale)
 	}
 	// The items are a sequence: the array's one-byte head is left off.
-	return marshal(append(items, p.NullMap))[1:]
+	return wire.Encode(append(items, p.NullMap))[1:]
 }
 
 func (p *packing) size() int { return len(p.header()) + p.CodeBytes() }

@@ -17,8 +17,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/crocoedge/crocoedge/clientpush/wire"
 )
 
@@ -154,7 +152,7 @@ func (e *Encoder) Flush() []byte {
 		clear(c.values)
 		c.kind, c.values, c.longest = "", c.values[:0], 0
 	}
-	block := marshal(cbor.Tag{Number: selfDescribed, Content: []any{"cb", wire.Version, e.boot, e.Seq, count, columns}})
+	block := wire.Encode(wire.Tagged{Tag: selfDescribed, Item: []any{"cb", wire.Version, e.boot, e.Seq, count, columns}})
 	e.Seq, e.size = e.Seq+1, 0
 	return block
 }

@@ -1,4 +1,4 @@
-// Package wire reads CBOR items and the frame of a block. It is shared by
+// Package wire reads and writes CBOR items, and reads the frame of a block. It is shared by
 // clientpush and the gateway, and is not offered as an API.
 //
 // It accepts any well-formed CBOR, never trusts a declared length, and allocates

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/crocoedge/crocoedge/agent/internal/alert"
+	"github.com/crocoedge/crocoedge/clientpush/wire"
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/payload"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -157,9 +156,7 @@ func (c *Core) deliver(s *source, h *heldBlock, m payload.Message, arrival alert
 }
 
 func (c *Core) notifyPull(topic string, boot, seq uint64) {
-	if request, err := cbor.Marshal([]uint64{boot, seq}); err == nil {
-		c.notify(pullPrefix+topic, request, false)
-	}
+	c.notify(pullPrefix+topic, wire.Encode([]any{boot, seq}), false)
 }
 
 // pull asks for a block's rows, and sets the next try: ever later, but several within the hold.

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fxamacker/cbor/v2"
-
+	"github.com/crocoedge/crocoedge/clientpush/wire"
 	"github.com/crocoedge/crocoedge/deltastore"
 	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/expr"
@@ -40,29 +39,32 @@ func (c *Core) SendNotices(send func(deltastore.Outgoing) bool) {
 	c.intake.notices = slices.Delete(c.intake.notices, 0, sent)
 }
 
-type hints struct {
-	Columns []string               `cbor:"columns"`
-	Ranges  map[string][2]*float64 `cbor:"ranges"`
-}
-
 // publishHints tells a stream's devices which fields it reads, and outside which ranges an alert may fire.
 func (c *Core) publishHints(s *source) {
-	h := hints{Columns: []string{}, Ranges: map[string][2]*float64{}}
+	var columns []any
 	for column := range s.def.Columns {
-		if field := s.def.Payload.BlockField(column); field != "" && !slices.Contains(h.Columns, field) {
-			h.Columns = append(h.Columns, field)
+		if field := s.def.Payload.BlockField(column); field != "" && !slices.Contains(columns, any(field)) {
+			columns = append(columns, field)
 		}
 	}
-	calm := impact.CalmRanges(c.triggersOf(s), s.def.Columns)
+	calm, byField := impact.CalmRanges(c.triggersOf(s), s.def.Columns), map[string][2]*float64{}
 	for _, column := range slices.Sorted(maps.Keys(calm)) {
 		if field := s.def.Payload.BlockField(column); field != "" {
-			h.Ranges[field] = calm[column]
+			byField[field] = calm[column]
 		}
 	}
-	sorted, _ := cbor.EncOptions{Sort: cbor.SortCanonical}.EncMode() // The options are valid.
-	if payload, err := sorted.Marshal(h); err == nil {
-		c.notify(hintsPrefix+s.def.Name, payload, true)
+	var ranges wire.Pairs
+	for _, field := range slices.Sorted(maps.Keys(byField)) {
+		ranges = append(ranges, field, []any{rangeEnd(byField[field][0]), rangeEnd(byField[field][1])})
 	}
+	c.notify(hintsPrefix+s.def.Name, wire.Encode(wire.Pairs{"ranges", ranges, "columns", columns}), true)
+}
+
+func rangeEnd(end *float64) wire.Raw {
+	if end == nil {
+		return nil
+	}
+	return wire.Unshortened(*end)
 }
 
 // triggersOf returns the WHEN of each alert that reads a stream's rows.
