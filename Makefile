@@ -7,12 +7,16 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/parquet-go/parquet-go/encoding/thrift github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
-	./agent $(addprefix ./agent/internal/,backfill doctor fleet homeassistant hook latest metrics output simulate table web/...) \
-	./boards/... ./clientpush ./cmd/... ./deltastore/base ./impact/internal/unseen ./internal/httpclient \
-	./internal/config ./internal/infer/... ./internal/report ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
-	./mqtt/internal/embedded ./sync/...
-BUILD = CGO_ENABLED=0 GOGC=400 $(GO) build -trimpath $(COLD:%=-gcflags=%=-l) \
-	-ldflags '-s -w -funcalign 16 -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
+	./agent $(addprefix ./agent/internal/,alert backfill core doctor fleet homeassistant hook latest live metrics output planner publish simulate web/...) \
+	./boards/... ./cache/... ./clientpush ./cmd/... ./deltastore/... ./impact/internal/unseen ./internal/httpclient \
+	./internal/config ./internal/infer/... ./internal/report ./internal/sparkplug ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
+	./mqtt/internal/embedded ./mqtt/internal/remote ./sync/...
+# It also gives up three speed-ups and checks that cost code. Everywhere, the long names of generic types become hashes.
+EVERYWHERE = -d=maxshapelen=64
+WHERE_COLD = -l $(EVERYWHERE),variablemakethreshold=0,noopendefer=1,rangefunccheck=0
+SMALL = -tags nethttpomithttp2 -gcflags=all=$(EVERYWHERE) $(COLD:%=-gcflags="%=$(WHERE_COLD)")
+BUILD = CGO_ENABLED=0 GOGC=400 $(GO) build -trimpath $(SMALL) \
+	-ldflags '-s -w -funcalign 4 -X main.version=$(VERSION) -X main.commit=$(COMMIT)'
 
 env_amd64   = GOARCH=amd64
 env_arm64   = GOARCH=arm64
@@ -126,8 +130,8 @@ smoke: build dist/crocoedge-linux-arm64
 SKIP ?= $(shell paste -sd '|' .ci/slow-when-emulated)
 test-arm: export TEST_EMULATOR = qemu-arm-static -cpu arm1176
 test-arm:
-	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(COLD:%=-gcflags=%=-l) \
-		-gcflags=github.com/parquet-go/parquet-go=-d=softfloat -exec "$$TEST_EMULATOR" -timeout 1h -skip '^($(SKIP))$$' ./...
+	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(SMALL) \
+		-gcflags=github.com/parquet-go/parquet-go=$(EVERYWHERE),softfloat=1 -exec "$$TEST_EMULATOR" -timeout 1h -skip '^($(SKIP))$$' ./...
 
 # Each fault at each step on disk and upstream.
 .PHONY: faults

@@ -23,7 +23,7 @@ func init() {
 	offset := boxed(row.Timestamp, bucketWithOffset, row.Interval, row.Timestamp, row.Interval)
 	for _, f := range []*form{
 		plain.safeOnceChecked().risesWith(1),
-		boxed(row.Timestamp, bucketInZone, row.Interval, row.Timestamp, row.Text).checking(2, zones.check).safeOnceChecked().risesWith(1),
+		boxed(row.Timestamp, bucketInZone, row.Interval, row.Timestamp, row.Text).checking(2, knownZones.check).safeOnceChecked().risesWith(1),
 		origin.safeOnceChecked().risesWith(1),
 		offset.risesIf(monthFree, 1),
 		onDates(plain), onDates(origin), onDates(offset),
@@ -123,7 +123,7 @@ func bucketInZone(args []row.Value) (row.Value, error) {
 	if err != nil {
 		return row.Value{}, err
 	}
-	zone, err := zones.get(args[2].S)
+	zone, err := knownZones.get(args[2].S)
 	if err != nil {
 		return row.Value{}, err
 	}

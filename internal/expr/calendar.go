@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // Small systems often have no zone files.
 
 	"github.com/crocoedge/crocoedge/internal/row"
+	"github.com/crocoedge/crocoedge/internal/zones"
 )
 
 var (
@@ -84,10 +84,10 @@ func addMonths(day, months int64) int64 {
 	return min(firstOfMonth(from+months)+day-firstOfMonth(from), firstOfMonth(from+months+1)-1)
 }
 
-var zones = memo[*time.Location]{parse: loadZone}
+var knownZones = memo[*time.Location]{parse: loadZone}
 
 // Zone returns the time zone that SQL knows by a name.
-func Zone(name string) (*time.Location, error) { return zones.get(name) }
+func Zone(name string) (*time.Location, error) { return knownZones.get(name) }
 
 func loadZone(name string) (*time.Location, error) {
 	if strings.EqualFold(name, "UTC") {
@@ -97,7 +97,7 @@ func loadZone(name string) (*time.Location, error) {
 	if name == "" || name == "Local" || name == "localtime" || len(name) > 64 || strings.Contains(name, ".") {
 		return nil, errZone
 	}
-	zone, err := time.LoadLocation(name)
+	zone, err := zones.Load(name)
 	if err != nil {
 		return nil, errZone
 	}

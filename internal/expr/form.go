@@ -62,12 +62,16 @@ func (f *form) repeating() *form { f.variadic = true; return f }
 func (f *form) withNulls() *form { f.seesNulls = true; return f }
 
 // safe declares that no arguments make f fault.
+//
+//go:noinline
 func (f *form) safe() *form {
 	f.faultless = func([]*Expr) bool { return true }
 	return f
 }
 
 // safeOnceChecked declares that f cannot fault if its checked arguments are constants.
+//
+//go:noinline
 func (f *form) safeOnceChecked() *form {
 	f.faultless = func(args []*Expr) bool {
 		for i, check := range f.checks {
@@ -94,11 +98,15 @@ func (f *form) checkingTogether(arg int, check func([]*Expr) error) *form {
 }
 
 // risesWith declares f monotone in each of the given arguments.
+//
+//go:noinline
 func (f *form) risesWith(args ...int) *form {
 	return f.risesIf(func(row.Value) bool { return true }, args...)
 }
 
 // risesIf is risesWith for when every other argument is a constant that passes test.
+//
+//go:noinline
 func (f *form) risesIf(test func(row.Value) bool, candidates ...int) *form {
 	f.rising = func(args []*Expr) (int, bool) {
 		moving := slices.IndexFunc(args, func(e *Expr) bool { return e.Kind != KindConst })

@@ -2,6 +2,8 @@ package expr
 
 import "github.com/crocoedge/crocoedge/internal/row"
 
+// What makes a form is marked noinline, or each function of SQL would get its own copy of the closures.
+
 // carrier ties an SQL type to the Go type that holds it in vectors and values.
 type carrier[T any] struct {
 	sql    row.Type
@@ -50,6 +52,8 @@ func bit(b bool) int64 {
 }
 
 // total1 makes a form of a function that cannot fail.
+//
+//go:noinline
 func total1[A, R any](a *carrier[A], r *carrier[R], f func(A) R) *form {
 	return (&form{
 		params: []row.Type{a.sql},
@@ -83,6 +87,8 @@ func total2[A, B, R any](a *carrier[A], b *carrier[B], r *carrier[R], f func(A, 
 }
 
 // partial1 makes a form of a function that may fail, or give NULL by errNull.
+//
+//go:noinline
 func partial1[A, R any](a *carrier[A], r *carrier[R], f func(A) (R, error)) *form {
 	return &form{
 		params: []row.Type{a.sql},
@@ -106,6 +112,7 @@ func partial1[A, R any](a *carrier[A], r *carrier[R], f func(A) (R, error)) *for
 	}
 }
 
+//go:noinline
 func partial2[A, B, R any](a *carrier[A], b *carrier[B], r *carrier[R], f func(A, B) (R, error)) *form {
 	return &form{
 		params: []row.Type{a.sql, b.sql},
@@ -152,6 +159,8 @@ func runBoxed(n *node) {
 
 // hopeful puts a loop over whole columns before a function's own kernel, which
 // runs only if the loop cannot vouch for every row, as when one may overflow.
+//
+//go:noinline
 func hopeful(f *form, loop func(n *node) (sure bool)) *form {
 	careful := f.kernel
 	f.kernel = func(n *node) {

@@ -29,8 +29,8 @@ func init() {
 	for name, f := range map[string]func(int64) string{"dayname": dayName, "monthname": monthName} {
 		define(name, total1(timestamp, text, func(t int64) string { return f(dayOf(t)) }), total1(date, text, f))
 	}
-	define("timezone", partial2(text, timestamp, timestamp, toWallClock).checking(0, zones.check))
-	define("from_local", partial2(text, timestamp, timestamp, fromLocal).checking(0, zones.check))
+	define("timezone", partial2(text, timestamp, timestamp, toWallClock).checking(0, knownZones.check))
+	define("from_local", partial2(text, timestamp, timestamp, fromLocal).checking(0, knownZones.check))
 }
 
 func dayName(day int64) string { return civil(day).Weekday().String() }
@@ -73,7 +73,7 @@ func makeTimestamp(args []row.Value) (row.Value, error) {
 
 // toWallClock returns the time that reads in UTC as t does in the zone.
 func toWallClock(name string, t int64) (int64, error) {
-	zone, err := zones.get(name)
+	zone, err := knownZones.get(name)
 	if err != nil {
 		return 0, err
 	}
@@ -82,7 +82,7 @@ func toWallClock(name string, t int64) (int64, error) {
 
 // fromLocal undoes toWallClock.
 func fromLocal(name string, wall int64) (int64, error) {
-	zone, err := zones.get(name)
+	zone, err := knownZones.get(name)
 	if err != nil {
 		return 0, err
 	}

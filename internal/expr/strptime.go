@@ -67,7 +67,7 @@ func (r *reading) read(d directive) (ok bool) {
 	case 'z':
 		r.offset, ok = r.scanner.offset()
 	case 'Z':
-		r.zone, _ = zones.get(r.while(func(c byte) bool { return c > ' ' }))
+		r.zone, _ = knownZones.get(r.while(func(c byte) bool { return c > ' ' }))
 		ok = r.zone != nil
 	default:
 		ok = r.readNumber(d)

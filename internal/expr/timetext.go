@@ -104,7 +104,7 @@ func (s *scanner) inZone(wall int64) (int64, error) {
 		return wall, nil
 	}
 	if spaced && s.rest[0] != '+' && s.rest[0] != '-' && s.rest != "Z" {
-		zone, err := zones.get(s.rest)
+		zone, err := knownZones.get(s.rest)
 		if err != nil {
 			return 0, err
 		}

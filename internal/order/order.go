@@ -28,3 +28,11 @@ func Sorted[T any](items iter.Seq[T], compare func(a, b T) int) []T {
 	Sort(all, compare)
 	return all
 }
+
+// Insert is slices.Insert for one item, in a tenth of its code.
+func Insert[T any](items []T, at int, item T) []T {
+	items = append(items, item)
+	copy(items[at+1:], items[at:])
+	items[at] = item
+	return items
+}

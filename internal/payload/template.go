@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 // A device sends the same keys in the same order, with values of much the same
@@ -171,7 +173,7 @@ func (d *Decoder) learnTemplate(data []byte) {
 	if len(ts.known) == maxTemplates {
 		t, ts.known = ts.known[maxTemplates-1], ts.known[:maxTemplates-1]
 	}
-	ts.known = slices.Insert(ts.known, 0, t)
+	ts.known = order.Insert(ts.known, 0, t)
 	t.learn(data)
 	for i := range d.columns {
 		start, enough := d.columns[i].place(len(data))

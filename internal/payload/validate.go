@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // A gateway may have no zone files.
 	"unicode/utf8"
 
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/suggest"
+	"github.com/crocoedge/crocoedge/internal/zones"
 )
 
 // format is one way in which messages are spelled.
@@ -62,7 +62,7 @@ func findFormat(name string) (format, error) {
 }
 
 func findZone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(name)
+	zone, err := zones.Load(name)
 	// "Local" would make a stored message's rows depend on the machine.
 	if err != nil || name == "Local" {
 		return nil, fmt.Errorf("unknown time zone %q; use an IANA name such as 'Europe/Berlin'", name)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/crocoedge/crocoedge/internal/zones"
 )
 
 // Options names the WITH options that say how a file is read.
@@ -47,7 +49,7 @@ func (o *options) set(name, value string) (err error) {
 	case "date_format":
 		o.layout, err = layoutOption(value)
 	case "timezone":
-		if o.zone, err = time.LoadLocation(value); err != nil || value == "" || value == "Local" {
+		if o.zone, err = zones.Load(value); err != nil || value == "" || value == "Local" {
 			err = fmt.Errorf("unknown time zone %q: write it like 'Europe/Berlin'", value)
 		}
 	}

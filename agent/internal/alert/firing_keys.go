@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -18,7 +19,7 @@ func (s *Set) FiringKeys(most int) map[string][]json.RawMessage {
 	offer := func(a *Alert, id string, values []row.Value) {
 		keys := first[a]
 		if i, _ := slices.BinarySearchFunc(keys, id, func(k chosen, id string) int { return strings.Compare(k.id, id) }); i < most {
-			first[a] = slices.Insert(keys[:min(len(keys), most-1)], i, chosen{id, values})
+			first[a] = order.Insert(keys[:min(len(keys), most-1)], i, chosen{id, values})
 		}
 	}
 	for _, r := range s.relations {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 )
 
@@ -123,7 +124,7 @@ func (b *boot) add(seq uint64) (repeat bool, missed int64) {
 	default:
 		missed = -1
 	}
-	b.runs = slices.Insert(b.runs, i, run{seq, seq})
+	b.runs = order.Insert(b.runs, i, run{seq, seq})
 	for k := len(b.runs) - 1; k > 0; k-- {
 		if b.runs[k-1].last+1 == b.runs[k].first {
 			b.runs[k-1].last = b.runs[k].last

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/deltastore"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/report"
 )
 
@@ -177,7 +178,7 @@ func (c *Core) noteUndefinedRecords() {
 func (c *Core) reachUndefinedFiles(s *source) {
 	first := s.versions[0]
 	if files := c.tables.Files(s.def.Name); len(files) > 0 && files[0].From < first.from && first.id < firstBuiltinID {
-		s.versions = slices.Insert(s.versions, 0, &version{id: math.MaxUint32, def: first.def, isTable: first.isTable, to: first.from})
+		s.versions = order.Insert(s.versions, 0, &version{id: math.MaxUint32, def: first.def, isTable: first.isTable, to: first.from})
 	}
 }
 

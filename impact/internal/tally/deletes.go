@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/crocoedge/crocoedge/impact/internal/ranges"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm"
 )
@@ -59,7 +60,7 @@ func (e *retractable) addValue(c *contest, n netted) {
 func (e *retractable) net(list []netted, n netted) []netted {
 	at, found := slices.BinarySearchFunc(list, n, func(a, b netted) int { return e.side * row.Compare(b.value, a.value) })
 	if !found {
-		return slices.Insert(list, at, n)
+		return order.Insert(list, at, n)
 	}
 	if list[at].weight += n.weight; list[at].weight == 0 {
 		return slices.Delete(list, at, at+1)

@@ -61,7 +61,8 @@ func (s *stage) spread(right plan.Node) bool {
 		for i, v := range values {
 			constants[i].expr = &expr.Expr{Kind: expr.KindConst, Type: list.Columns[i].Type, Value: v}
 		}
-		union.Parts = append(union.Parts, project(rows, slices.Insert(outputsOf(rows), at, constants...)))
+		outputs := outputsOf(rows)
+		union.Parts = append(union.Parts, project(rows, slices.Concat(outputs[:at], constants, outputs[at:])))
 	}
 	s.node, union.Columns = union, union.Parts[0].Schema()
 	return true

@@ -145,7 +145,7 @@ func (g *grouping) pick(c plan.Call, args []string, filter string) string {
 	value, order := args[0], append(orderOf(c, args), sortKey(args[0], false, false))
 	if eligible.where != "" {
 		value = fmt.Sprintf("CASE WHEN %s THEN %s END", eligible.where, value)
-		order = slices.Insert(order, 0, fmt.Sprintf("CASE WHEN %s THEN 0 ELSE 1 END", eligible.where))
+		order = append([]string{fmt.Sprintf("CASE WHEN %s THEN 0 ELSE 1 END", eligible.where)}, order...)
 	}
 	return "max(" + g.firstPass("first_value("+value+") "+window(g.keys, order)) + ")"
 }

@@ -3,6 +3,8 @@ package aggfunc
 import (
 	"cmp"
 	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const nodeEntries = 64
@@ -60,7 +62,7 @@ func (t *tree[T]) addBelow(x T, weight int64, keep func(T) T) (old int64) {
 		return old
 	}
 	if i < 0 || t.entries[i].value != x {
-		t.entries = slices.Insert(t.entries, i+1, entry[T]{keep(x), weight})
+		t.entries = order.Insert(t.entries, i+1, entry[T]{keep(x), weight})
 		return 0
 	}
 	old = t.entries[i].weight
@@ -80,8 +82,8 @@ func (t *tree[T]) split(i int) {
 		left.kids, right.kids = slices.Clone(left.kids[:half]), slices.Clone(left.kids[half:])
 	}
 	t.entries[i].weight = left.total()
-	t.entries = slices.Insert(t.entries, i+1, entry[T]{right.entries[0].value, right.total()})
-	t.kids = slices.Insert(t.kids, i+1, right)
+	t.entries = order.Insert(t.entries, i+1, entry[T]{right.entries[0].value, right.total()})
+	t.kids = order.Insert(t.kids, i+1, right)
 }
 
 func (t *tree[T]) total() (weight int64) {

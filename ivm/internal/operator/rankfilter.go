@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
+	"github.com/crocoedge/crocoedge/internal/order"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/ivm/internal/keys"
 	"github.com/crocoedge/crocoedge/ivm/internal/ordered"
@@ -183,7 +184,7 @@ func (r *rankFilter) pushLimit(b *row.Batch) {
 // turningRank finds by halving the first rank at which the test turns, or one more than there are peers.
 func (r *rankFilter) turningRank(limit string) int64 {
 	r.values, _ = keys.DecodeSpelled(r.values, limit, r.node.Limit.Schema())
-	r.values = slices.Insert(r.values, 0, row.IntValue(0))
+	r.values = order.Insert(r.values, 0, row.IntValue(0))
 	r.trial.Truncate(0)
 	r.trial.AppendRow(r.values, 1)
 	low, high := int64(0), r.total+1

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"slices"
 	"sort"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const leafEntries = 256
@@ -35,7 +37,7 @@ func (m *Multiset[T]) Add(value T, weight int64, keep func(T) T) int {
 	leaf := m.leaves[at]
 	i := sort.Search(len(leaf), func(i int) bool { return leaf[i].value >= value })
 	if i == len(leaf) || leaf[i].value != value {
-		m.replace(at, slices.Insert(leaf, i, entry[T]{keep(value), weight}))
+		m.replace(at, order.Insert(leaf, i, entry[T]{keep(value), weight}))
 		return 1
 	}
 	if leaf[i].weight += weight; leaf[i].weight != 0 {

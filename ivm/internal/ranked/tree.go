@@ -6,6 +6,8 @@ package ranked
 import (
 	"iter"
 	"slices"
+
+	"github.com/crocoedge/crocoedge/internal/order"
 )
 
 const fanOut = 32
@@ -83,7 +85,7 @@ func (n *node[V]) add(item Item[V]) int {
 	}
 	i := n.itemsBefore(probe{item.Key, item.head, false})
 	if i == len(n.items) || n.items[i].Key != item.Key {
-		n.items = slices.Insert(n.items, i, item)
+		n.items = order.Insert(n.items, i, item)
 		return 1
 	}
 	if n.items[i].Weight += item.Weight; n.items[i].Weight != 0 {
@@ -106,7 +108,7 @@ func (n *node[V]) split(i int) {
 	}
 	right.weight = right.node.weightBefore(right.node.size())
 	n.branches[i].weight -= right.weight
-	n.branches = slices.Insert(n.branches, i+1, right)
+	n.branches = order.Insert(n.branches, i+1, right)
 }
 
 // merge joins branches i and i+1.
