@@ -3,10 +3,11 @@ VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo 
 COMMIT  ?= $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 
 # Code that runs rarely, or once a batch, is compiled without inlining, which keeps the binary small.
-COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fips140/ecdsa crypto/internal/fips140/rsa crypto/rsa \
+COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fips140/ecdsa crypto/internal/fips140/nistec \
+	crypto/internal/fips140/rsa crypto/rsa crypto/sha3 fmt text/template/... golang.org/x/term vendor/golang.org/x/crypto/cryptobyte \
 	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
-	github.com/parquet-go/parquet-go/encoding/thrift github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
+	github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
 	./agent $(addprefix ./agent/internal/,alert backfill core doctor fleet homeassistant hook latest live metrics output planner publish simulate web/...) \
 	./boards/... ./cache/... ./clientpush ./cmd/... ./deltastore/... ./impact/internal/unseen ./internal/httpclient \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sparkplug ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \

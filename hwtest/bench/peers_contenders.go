@@ -118,8 +118,10 @@ func prepareEKuiper(checkpoints bool) func(*trial, string) func([]string) *rig.P
 			return string(text)
 		}
 		rule := func(id, topic, sql string) string {
-			// By default a rule drops readings when it falls behind.
-			options := object{"disableBufferFullDiscard": true}
+			options := object{}
+			if t.w.perSecond > perSecond {
+				options["bufferLength"] = 2 * floodMessages // A rule on a shared stream drops what overflows it.
+			}
 			if checkpoints {
 				options["qos"], options["checkpointInterval"] = 1, "1s"
 				options["planOptimizeStrategy"] = object{"enableIncrementalWindow": true}

@@ -45,7 +45,11 @@ func newTrial(b *bench, c contender, mosquitto string, w *telemetry, wrapper ...
 
 func (t *trial) launch() {
 	t.Process = t.start()
+	giveUp := time.Now().Add(30 * time.Second)
 	t.WaitUntil(t.name+" to raise an alert", func() bool {
+		if time.Now().After(giveUp) {
+			t.b.Fatalf("%s raises no alert:\n%s", t.name, t.Log())
+		}
 		mark := t.mark()
 		time.Sleep(200 * time.Millisecond)
 		_, came := t.answers.marked(mark)

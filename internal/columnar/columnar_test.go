@@ -127,8 +127,8 @@ func TestStatisticsDoNotMislead(t *testing.T) {
 		}
 		var ws workspace
 		ws.gather(&v, nil)
-		if s := ws.statistics(v.Type); !bytes.Equal(s.MinValue, c.low) || !bytes.Equal(s.MaxValue, c.high) {
-			t.Errorf("%v: from %x to %x", c.values, s.MinValue, s.MaxValue)
+		if s := ws.statistics(v.Type); !bytes.Equal(s.min, c.low) || !bytes.Equal(s.max, c.high) {
+			t.Errorf("%v: from %x to %x", c.values, s.min, s.max)
 		}
 	}
 }

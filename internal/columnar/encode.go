@@ -2,7 +2,6 @@ package columnar
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"math"
 	"math/bits"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	"github.com/parquet-go/parquet-go/encoding/rle"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -145,12 +143,12 @@ func (ws *workspace) store(p *page, raw []byte) {
 }
 
 // appendPage adds a page to the row group, and returns its uncompressed size with its header.
-func (ws *workspace) appendPage(p *page, header format.PageHeader) int64 {
-	header.UncompressedPageSize, header.CompressedPageSize = int32(p.rawBytes), int32(len(p.stored))
-	header.CRC = int32(crc32.ChecksumIEEE(p.stored))
-	encoded := must(thrift.Marshal(compact, &header))
-	ws.group = append(append(ws.group, encoded...), p.stored...)
-	return int64(len(encoded) + p.rawBytes)
+func (ws *workspace) appendPage(p *page, header pageHeader) int64 {
+	t := thriftWriter{out: ws.group}
+	t.pageHeader(header, p, int64(len(ws.levels)-ws.present()))
+	headerBytes := len(t.out) - len(ws.group)
+	ws.group = append(t.out, p.stored...)
+	return int64(headerBytes + p.rawBytes)
 }
 
 func appendPlain(to []byte, t row.Type, ints []int64, texts []string) []byte {

@@ -125,8 +125,8 @@ func parquetInterval(s row.Span) string {
 func (ws *workspace) present() int { return len(ws.ints) + len(ws.texts) }
 
 // statistics gives a minimum and a maximum only where every engine orders the values alike.
-func (ws *workspace) statistics(t row.Type) format.Statistics {
-	s := format.Statistics{NullCount: int64(len(ws.levels) - ws.present())}
+func (ws *workspace) statistics(t row.Type) chunkMetadata {
+	s := chunkMetadata{nulls: int64(len(ws.levels) - ws.present())}
 	switch {
 	case ws.present() == 0 || t == row.Interval:
 	case t == row.Text:
@@ -135,14 +135,14 @@ func (ws *workspace) statistics(t row.Type) format.Statistics {
 			texts = ws.entryTexts
 		}
 		if low, high := slices.Min(texts), slices.Max(texts); max(len(low), len(high)) <= maxStatisticBytes {
-			s.MinValue, s.MaxValue = []byte(low), []byte(high)
+			s.min, s.max = []byte(low), []byte(high)
 		}
 	case t == row.Float:
 		if low, high, ordered := floatRange(ws.ints); ordered {
-			s.MinValue, s.MaxValue = appendPlainInts(nil, t, low), appendPlainInts(nil, t, high)
+			s.min, s.max = appendPlainInts(nil, t, low), appendPlainInts(nil, t, high)
 		}
 	default:
-		s.MinValue, s.MaxValue = appendPlainInts(nil, t, slices.Min(ws.ints)), appendPlainInts(nil, t, slices.Max(ws.ints))
+		s.min, s.max = appendPlainInts(nil, t, slices.Min(ws.ints)), appendPlainInts(nil, t, slices.Max(ws.ints))
 	}
 	return s
 }

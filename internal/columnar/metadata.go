@@ -7,7 +7,7 @@ import (
 
 // footer is the part of format.FileMetaData that a Reader needs. The numbers of the members are parquet.thrift's.
 type footer struct {
-	columns  []format.SchemaElement
+	columns  []schemaElement
 	groups   []groupMetadata
 	metadata []format.KeyValue
 }
@@ -53,17 +53,18 @@ func (t *thriftReader) footer() (to footer) {
 	return to
 }
 
-func (t *thriftReader) schemaElement() (e format.SchemaElement) {
+func (t *thriftReader) schemaElement() schemaElement {
+	e := schemaElement{physical: -1, converted: unconverted}
 	for f := field(0); t.next(&f); {
 		switch f {
 		case 1<<4 | kindI32:
-			e.Type = some(format.Type(t.Varint()))
+			e.physical = format.Type(t.Varint())
 		case 2<<4 | kindI32:
-			e.TypeLength = some(int32(t.Varint()))
+			e.length = t.Varint()
 		case 4<<4 | kindBinary:
-			e.Name = t.Text()
+			e.name = t.Text()
 		case 6<<4 | kindI32:
-			e.ConvertedType = some(deprecated.ConvertedType(t.Varint()))
+			e.converted = deprecated.ConvertedType(t.Varint())
 		default:
 			t.skip(f)
 		}

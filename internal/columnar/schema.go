@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/parquet-go/parquet-go/deprecated"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -26,35 +25,35 @@ var physicalTypes = [...]format.Type{
 	row.Interval:  format.FixedLenByteArray,
 }
 
-func some[T any](v T) thrift.Null[T] { return thrift.Null[T]{V: v, Valid: true} }
+// unconverted is the converted type of a column that has none.
+const unconverted deprecated.ConvertedType = -1
 
-func schemaElements(schema row.Schema, local bool) []format.SchemaElement {
-	elements := []format.SchemaElement{{Name: "schema", NumChildren: some(int32(len(schema)))}}
-	for _, c := range schema {
-		elements = append(elements, schemaElement(c, local))
-	}
-	return elements
+// schemaElement is a column as Parquet describes it.
+type schemaElement struct {
+	name      string
+	physical  format.Type
+	converted deprecated.ConvertedType
+	length    int64
 }
 
-func schemaElement(c row.Column, local bool) format.SchemaElement {
-	e := format.SchemaElement{Name: c.Name, Type: some(physicalTypes[c.Type]), RepetitionType: some(format.Optional)}
+func elementOf(c row.Column, local bool) schemaElement {
+	e := schemaElement{name: c.Name, physical: physicalTypes[c.Type], converted: unconverted}
 	switch {
 	case c.Type == row.Text:
-		e.ConvertedType, e.LogicalType.Value = some(deprecated.UTF8), &format.StringType{}
+		e.converted = deprecated.UTF8
 	case c.Type == row.Date:
-		e.ConvertedType, e.LogicalType.Value = some(deprecated.Date), &format.DateType{}
+		e.converted = deprecated.Date
 	case c.Type == row.Timestamp:
-		e.ConvertedType = some(deprecated.TimestampMicros)
-		e.LogicalType.Value = &format.TimestampType{IsAdjustedToUTC: true, Unit: format.TimeUnit{Value: &format.MicroSeconds{}}}
+		e.converted = deprecated.TimestampMicros
 	case c.Type == row.Interval && local:
-		e.TypeLength = some[int32](spanBytes)
+		e.length = spanBytes
 	case c.Type == row.Interval:
-		e.TypeLength, e.ConvertedType = some[int32](intervalBytes), some(deprecated.Interval)
+		e.length, e.converted = intervalBytes, deprecated.Interval
 	}
 	return e
 }
 
-func schemaOf(elements []format.SchemaElement) (schema row.Schema, err error) {
+func schemaOf(elements []schemaElement) (schema row.Schema, err error) {
 	schema = make(row.Schema, len(elements))
 	for i, e := range elements {
 		if schema[i], err = columnOf(e); err != nil {
@@ -64,13 +63,12 @@ func schemaOf(elements []format.SchemaElement) (schema row.Schema, err error) {
 	return schema, nil
 }
 
-// columnOf is the inverse of schemaElement for a local file.
-func columnOf(e format.SchemaElement) (row.Column, error) {
+// columnOf is the inverse of elementOf for a local file.
+func columnOf(e schemaElement) (row.Column, error) {
 	for t := range physicalTypes {
-		c := row.Column{Name: e.Name, Type: row.Type(t)}
-		if want := schemaElement(c, true); e.Type == want.Type && e.ConvertedType == want.ConvertedType && e.TypeLength == want.TypeLength {
+		if c := (row.Column{Name: e.name, Type: row.Type(t)}); e == elementOf(c, true) {
 			return c, nil
 		}
 	}
-	return row.Column{}, fmt.Errorf("column %q has a type that this release does not know", e.Name)
+	return row.Column{}, fmt.Errorf("column %q has a type that this release does not know", e.name)
 }

@@ -6,7 +6,6 @@ import (
 	"weak"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -19,8 +18,6 @@ const (
 	maxPageBytes = 1 << 30
 	windowBytes  = 128 << 10
 )
-
-var compact = new(thrift.CompactProtocol)
 
 // seal is the checksum of a part of a local file.
 func seal(offset int64, part []byte) uint32 {

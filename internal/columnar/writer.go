@@ -4,10 +4,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -89,7 +87,7 @@ func (w *Writer) WriteGroup(b *row.Batch, order []int32) error {
 		clear(w.encodings)
 	}
 	w.begin()
-	group := format.RowGroup{NumRows: int64(b.Len()), FileOffset: w.offset(), Ordinal: int16(w.groups)}
+	chunks, offset := make([]chunkMetadata, len(w.schema)), w.offset()
 	for i, c := range w.schema {
 		if i >= len(b.Cols) {
 			ws.gatherConstant(w.options.Constants[i-len(b.Cols)].Text, b.Len())
@@ -99,49 +97,28 @@ func (w *Writer) WriteGroup(b *row.Batch, order []int32) error {
 		if err := ws.fit(c.Type, w.options.Local); err != nil {
 			return fmt.Errorf("column %q: %w", c.Name, err)
 		}
-		chunk := w.appendChunk(i)
-		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: chunk})
-		group.TotalByteSize += chunk.TotalUncompressedSize
-		group.TotalCompressedSize += chunk.TotalCompressedSize
+		chunks[i] = w.appendChunk(i)
 	}
-	w.groupMetadata = append(w.groupMetadata, must(thrift.Marshal(compact, &group))...)
+	w.appendGroupMetadata(chunks, b.Len(), offset)
 	w.groups++
-	w.rows += group.NumRows
+	w.rows += int64(b.Len())
 	return w.flush()
 }
 
 // appendChunk encodes the gathered values as a chunk of column i.
-func (w *Writer) appendChunk(i int) format.ColumnMetaData {
+func (w *Writer) appendChunk(i int) chunkMetadata {
 	ws, c := w.ws, w.schema[i]
 	w.encodings[i] = ws.encodeSmallest(c.Type, w.encodings[i])
 	p := &ws.best
-	chunk := format.ColumnMetaData{
-		Type:         physicalTypes[c.Type],
-		Encoding:     []format.Encoding{format.RLE, w.encodings[i].format()},
-		PathInSchema: []string{c.Name},
-		Codec:        ws.codec,
-		NumValues:    int64(len(ws.levels)),
-		Statistics:   ws.statistics(c.Type),
-	}
+	chunk := ws.statistics(c.Type)
 	start, startIndex := w.offset(), len(ws.group)
 	if p.entries > 0 {
-		chunk.Encoding = append(chunk.Encoding, format.Plain)
-		chunk.DictionaryPageOffset = start
-		chunk.TotalUncompressedSize += ws.appendPage(&p.dictionary, format.PageHeader{
-			Type:                 format.DictionaryPage,
-			DictionaryPageHeader: some(format.DictionaryPageHeader{NumValues: int32(p.entries), Encoding: format.Plain}),
-		})
+		chunk.dictionaryOffset = start
+		chunk.rawBytes += ws.appendPage(&p.dictionary, pageHeader{kind: format.DictionaryPage, encoding: format.Plain, values: int64(p.entries)})
 	}
-	chunk.DataPageOffset = w.offset()
-	chunk.TotalUncompressedSize += ws.appendPage(&p.data, format.PageHeader{
-		Type: format.DataPage,
-		DataPageHeader: some(format.DataPageHeader{
-			NumValues: int32(len(ws.levels)), Encoding: w.encodings[i].format(),
-			DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-			Statistics: format.Statistics{NullCount: chunk.Statistics.NullCount},
-		}),
-	})
-	chunk.TotalCompressedSize = w.offset() - start
+	chunk.dataOffset = w.offset()
+	chunk.rawBytes += ws.appendPage(&p.data, pageHeader{kind: format.DataPage, encoding: w.encodings[i].format(), values: int64(len(ws.levels))})
+	chunk.codec, chunk.bytes = ws.codec, w.offset()-start
 	if w.options.Local {
 		ws.group = binary.LittleEndian.AppendUint32(ws.group, seal(start, ws.group[startIndex:]))
 	}
@@ -164,28 +141,6 @@ func (w *Writer) Close() error {
 	err := w.flush()
 	w.ws, w.groupMetadata = nil, nil
 	return err
-}
-
-func (w *Writer) footer() []byte {
-	file := format.FileMetaData{Version: 1, Schema: schemaElements(w.schema, w.options.Local), NumRows: w.rows}
-	// With nothing after it, the empty list of row groups is the last byte before the stop byte.
-	listAt := len(must(thrift.Marshal(compact, &file))) - 2
-
-	file.CreatedBy = "crocoedge version 1 (build 0)" // parquet-java distrusts statistics unless it can parse this
-	for range w.schema {
-		file.ColumnOrders = append(file.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
-	}
-	for _, key := range slices.Sorted(maps.Keys(w.options.Metadata)) {
-		file.KeyValueMetadata = append(file.KeyValueMetadata, format.KeyValue{Key: key, Value: w.options.Metadata[key]})
-	}
-	footer := must(thrift.Marshal(compact, &file))
-
-	// Thrift packs a list's length beside its element type, unless it is 15 or more.
-	list := []byte{footer[listAt] | byte(min(w.groups, 15))<<4}
-	if w.groups >= 15 {
-		list = binary.AppendUvarint(list, uint64(w.groups))
-	}
-	return slices.Concat(footer[:listAt], list, w.groupMetadata, footer[listAt+1:])
 }
 
 func (w *Writer) begin() {
