@@ -129,6 +129,6 @@ func TestPowerCuts(t *testing.T) {
 				})
 			}
 		})
-		return fmt.Sprintf("%d cuts of %d disks kept all %d acknowledged messages", verified.Load(), min(*lanes, *cuts), messages.Load())
+		return fmt.Sprintf("%d cuts kept all %d acknowledged messages", verified.Load(), messages.Load())
 	})
 }

@@ -214,7 +214,9 @@ func (d *debian) sysext(t *testing.T) string {
 	d.waitStatus(t, "^subscribed; tier full$")
 	d.hasAllRows(t)
 	contains(t, "/usr", d.ask(t, `touch /usr/x 2>&1 || true`), "Read-only")
-	return "merges over a read-only /usr, and starts again after a reboot"
+	d.ask(t, `/usr/lib/crocoedge/setup remove; rm /var/lib/extensions/crocoedge.raw; systemd-sysext refresh`)
+	d.leaves(t, "/etc/crocoedge /var/lib/crocoedge")
+	return "merges over a read-only /usr, starts again after a reboot, and is removed"
 }
 
 func contains(t *testing.T, what, text, pattern string) {
