@@ -85,8 +85,8 @@ func (q *Query) Finish(now int64) (*row.Batch, error) {
 // Stream sends the plan's rows to out as they are made, so that Finish has none. It must come before the first Push.
 func (q *Query) Stream(out func(*row.Batch)) { q.stream = out }
 
-// Work counts the rows and index entries that operators have handled.
-func (q *Query) Work() int64 { return q.graph.Worked + q.graph.Lookups }
+// Work counts the rows that operators have handled. A step in an index counts as the twenty that take as long.
+func (q *Query) Work() int64 { return q.graph.Worked + 20*q.graph.Lookups }
 
 func (q *Query) collect(b *row.Batch) {
 	if q.stream != nil {

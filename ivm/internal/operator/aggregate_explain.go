@@ -28,7 +28,7 @@ func (g *Graph) explainAggregate(n *plan.Aggregate, below output) *Step {
 		}
 	}
 	if len(n.Keys) > 0 {
-		step.Title += " by " + spell(input, n.Keys...)
+		step.Title += " by " + g.spell(input, n.Keys...)
 	}
 	if below.endless && groupsByTime(n) {
 		step.Grows = "it gains groups as time passes; give the view a retention"

@@ -20,7 +20,7 @@ type filter struct {
 func (g *Graph) buildFilter(n *plan.Filter, needs []bool, out Sink) (output, error) {
 	reads := slices.Clone(needs)
 	n.Condition.MarkColumns(reads)
-	g.step.Title = "filter " + spell(n.Input.Schema(), n.Condition)
+	g.step.Title = "filter " + g.spell(n.Input.Schema(), n.Condition)
 	if conjuncts := rewrite.Conjuncts(n.Condition); len(conjuncts) > 1 && !n.Condition.CanFault() {
 		g.step.Title += " (in adaptive order)"
 		return g.buildStage(n.Input, reads, []*expr.Expr{n.Condition}, func() stage {

@@ -24,7 +24,7 @@ func (g *Graph) buildProject(n *plan.Project, needs []bool, out Sink) (output, e
 			e.MarkColumns(reads)
 		}
 	}
-	g.step.Title = "compute " + spell(n.Input.Schema(), n.Exprs...)
+	g.step.Title = "compute " + g.spell(n.Input.Schema(), n.Exprs...)
 	built, err := g.buildStage(n.Input, reads, n.Exprs, func() stage {
 		p := &project{programs: make([]*expr.Program, len(n.Exprs)), computed: row.NewBatch(n.Columns), kept: row.NewBatch(n.Columns)}
 		p.common = make([]*commonPart, len(n.Exprs))

@@ -46,6 +46,14 @@ type Step struct {
 
 var quotedOrColumn = regexp.MustCompile(`'[^']*'|#\d+`)
 
+// spell gives nothing in a query, whose steps no one reads.
+func (g *Graph) spell(input row.Schema, exprs ...*expr.Expr) string {
+	if g.mode == Once {
+		return ""
+	}
+	return spell(input, exprs...)
+}
+
 // spell shows expressions with their columns' names.
 func spell(input row.Schema, exprs ...*expr.Expr) string {
 	parts := make([]string, len(exprs))
