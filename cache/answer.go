@@ -157,7 +157,7 @@ func (r *run) rewriteGroups(groups *plan.Aggregate) plan.Node {
 	if m == nil {
 		return nil
 	}
-	return m.Plan(rows, groups.Columns, func(edge *shape.Shape) plan.Node { return r.rewriteScan(edge, true) }, r.rewrite)
+	return m.Plan(rows.filtered(), groups.Columns, r.rewriteEdge, r.rewrite)
 }
 
 func streamsAmong(scans []*plan.Scan) (streams int) {
@@ -181,23 +181,33 @@ func (r *run) rewriteScans(top plan.Node, reads []*expr.Expr) {
 	for _, asked := range region.Scans(reads) {
 		// The filters of one reader say nothing of what the others need.
 		if scan := asked.Leaves[0].Node; scan == top || !r.flattener.Shared(scan) {
-			if r.rewritten[scan] = scan; !r.interleaved[scan] {
-				r.rewritten[scan] = r.rewriteScan(asked, false)
+			if r.rewritten[scan] = scan; r.interleaved[scan] {
+				continue
+			}
+			if rows, m := r.serve(asked, 0, false); m != nil {
+				r.rewritten[scan] = rows.Scan // Its filters are still above it.
 			}
 		}
 	}
 }
 
-func (r *run) rewriteScan(asked *shape.Shape, edge bool) plan.Node {
-	if rows, m := r.serve(asked, 0, edge); m != nil {
-		return rows
+func (r *run) rewriteEdge(asked *shape.Shape) plan.Node {
+	if rows, m := r.serve(asked, 0, true); m != nil {
+		return rows.filtered()
 	}
-	scan := *asked.Leaves[0].Stream()
-	return &scan
+	return shape.WithoutLateness(asked.Input()) // That is a copy. A scan with two readers would keep its filters from pruning.
 }
 
+// standIn is a scan of held rows, and the tests that those have yet to pass.
+type standIn struct {
+	*plan.Scan
+	untested []*expr.Expr
+}
+
+func (s standIn) filtered() plan.Node { return shape.Filtered(s.Scan, s.untested) }
+
 // serve finds or builds a result that answers a shape, and returns a scan of it. The match is nil if there is none.
-func (r *run) serve(asked *shape.Shape, scans int, edge bool) (plan.Node, *shape.Match) {
+func (r *run) serve(asked *shape.Shape, scans int, edge bool) (standIn, *shape.Match) {
 	guess, _ := r.estimate(asked)
 	e := r.find(asked, guess)
 	if e == nil && asked.Kind != shape.Rows {
@@ -209,29 +219,29 @@ func (r *run) serve(asked *shape.Shape, scans int, edge bool) (plan.Node, *shape
 		e = r.keep(asked, guess, scans, edge)
 	}
 	if e == nil {
-		return nil, nil
+		return standIn{}, nil
 	}
 	m := shape.Find(asked, e.shape, e.newest)
 	if m == nil {
-		return nil, nil
+		return standIn{}, nil
 	} else if r.mode == explaining {
 		r.explainEntry(e, m)
-		return r.scanOf(e.shape, nil), m
+		return r.standIn(e.shape, nil, nil), m
 	}
-	rows, err := r.open(e, m)
+	rows, untested, err := r.open(e, m)
 	if err != nil {
-		return nil, nil
+		return standIn{}, nil
 	}
-	return r.scanOf(e.shape, rows), m
+	return r.standIn(e.shape, rows, untested), m
 }
 
-func (r *run) scanOf(s *shape.Shape, rows source) plan.Node {
+func (r *run) standIn(s *shape.Shape, rows source, untested []*expr.Expr) standIn {
 	if r.sources == nil {
 		r.sources = map[string]source{}
 	}
 	name := "cache/" + strconv.Itoa(len(r.sources)) // No relation has a slash in its name.
 	r.sources[name] = rows
-	return &plan.Scan{Relation: name, Columns: s.Schema(), AppendOnly: true}
+	return standIn{&plan.Scan{Relation: name, Columns: s.Schema(), AppendOnly: true}, untested}
 }
 
 // find returns the held result that answers a shape from the fewest rows, brought up to date; or nil.
@@ -268,7 +278,7 @@ func (r *run) catchUp(e *entry) bool {
 	if pending := r.pending(e); pending > row.BatchRows {
 		cost := catchUpCost(e.shape, float64(pending))
 		anew, rows := r.estimate(e.shape)
-		if !c.policy.WorthKeeping(e.record, cost) || cost > 2*(anew+rows*buildCosts[e.shape.Kind]) {
+		if !c.policy.WorthKeeping(e.record, cost, r.upkeep(e.candidate)) || cost > 2*(anew+rows*buildCosts[e.shape.Kind]) {
 			c.evict(e)
 			return false
 		}

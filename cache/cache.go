@@ -83,6 +83,9 @@ type Cache struct {
 	// earlierAdvice is what was saved by the last run.
 	earlierAdvice []Advice
 	changed       bool
+	latest        latest
+	// forgettings counts the times that rows have changed other than through the log.
+	forgettings int
 
 	// Hits counts the queries that were answered from what was there already, and Misses the others that read a stream or table.
 	Hits, Misses int64
@@ -144,6 +147,7 @@ func (c *Cache) remove(e *entry) bool {
 
 // Forget evicts what may hold rows of a relation that have left or changed other than through the log. Their event times are at most last.
 func (c *Cache) Forget(relation string, last int64) {
+	c.latest, c.forgettings = latest{}, c.forgettings+1
 	affected := func(s *shape.Shape) bool {
 		return reads(s, relation) && (len(s.Leaves) > 1 || s.Range.From <= last)
 	}
@@ -159,7 +163,7 @@ func (c *Cache) Forget(relation string, last int64) {
 
 // Redefine forgets all about the relations for which changed is true, as their columns may differ, and about all views.
 func (c *Cache) Redefine(changed func(relation string) bool) {
-	c.viewShapes, c.experiments.waiting = nil, nil
+	c.viewShapes, c.experiments.waiting, c.latest = nil, nil, latest{}
 	c.candidates = slices.DeleteFunc(c.candidates, func(k *candidate) bool {
 		k.spoiled = k.spoiled || slices.ContainsFunc(k.shape.Relations(), changed)
 		if k.spoiled && k.entry != nil {

@@ -158,7 +158,7 @@ func (r *run) estimate(s *shape.Shape) (cost, rows float64) {
 }
 
 // buildCosts are those of keeping a row of each kind, beyond reading it.
-var buildCosts = [...]float64{shape.Rows: 20, shape.Rollup: 40, shape.Maintained: 100}
+var buildCosts = [...]float64{shape.Rows: 20, shape.Rollup: 60, shape.Maintained: 200}
 
 // appraise fills in what the policy needs to know of a candidate that this query asks for.
 func (r *run) appraise(k *candidate, guess float64) {

@@ -7,6 +7,7 @@ import (
 	"github.com/crocoedge/crocoedge/cache/internal/packed"
 	"github.com/crocoedge/crocoedge/cache/internal/policy"
 	"github.com/crocoedge/crocoedge/cache/internal/shape"
+	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
 	"github.com/crocoedge/crocoedge/internal/sql/plan"
 	"github.com/crocoedge/crocoedge/ivm"
@@ -19,7 +20,7 @@ const (
 	// foldRows is how many rows are grouped at a time, which bounds the memory that building takes.
 	foldRows = 16 * row.BatchRows
 	// leastLoose is how many states may wait to be merged with those before them.
-	leastLoose = 48
+	leastLoose = 128
 )
 
 var errTooLarge = errors.New("the result is too large to keep")
@@ -137,7 +138,11 @@ func (r *run) extend(e *entry, pending int64) (err error) {
 		e.input.Needs[time] = true
 	}
 	folded := 0
-	err = r.read(e.input, e.cut, pruner, func(b *row.Batch) (err error) {
+	read := r.read
+	if pruner == nil && pending <= row.BatchRows {
+		read = r.readLatest
+	}
+	err = read(e.input, e.cut, pruner, func(b *row.Batch) (err error) {
 		if !e.wants(&b.Cols[time]) {
 			return nil
 		}
@@ -249,10 +254,11 @@ func sourceOf(batches []*row.Batch) source {
 	}
 }
 
-// open returns the rows that a match wants as they are now, however the entry changes before they are read.
-func (r *run) open(e *entry, m *shape.Match) (source, error) {
+// open returns rows as they are now, however the entry changes before they are read, and the tests that leave those that a match wants.
+func (r *run) open(e *entry, m *shape.Match) (rows source, untested []*expr.Expr, err error) {
 	if e.view == nil {
-		return e.rows.Select(m.Range.From, m.Range.To, m.Tests).Read, nil
+		selection := e.rows.Select(m.Range.From, m.Range.To, m.Tests)
+		return selection.Read, selection.Untested, nil
 	}
 	e.busy = true
 	defer func() { e.busy = false }()
@@ -260,13 +266,13 @@ func (r *run) open(e *entry, m *shape.Match) (source, error) {
 	for b := range e.view.Rows() {
 		if len(batches) > 0 {
 			if err := r.store.Pause(); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		batches = append(batches, copyOf(b, e.shape.Schema()))
 		r.cost += groupCost * float64(b.Len())
 	}
-	return sourceOf(batches), nil
+	return sourceOf(batches), m.Conditions(), nil
 }
 
 func copyOf(b *row.Batch, schema row.Schema) *row.Batch {
@@ -278,7 +284,7 @@ func copyOf(b *row.Batch, schema row.Schema) *row.Batch {
 // trim drops the rows before the times that have lately been asked for.
 func (e *entry) trim() {
 	k := e.candidate
-	if e.rows == nil || k.grid == 0 || k.hull.asks%hullAsks != 0 {
+	if e.rows == nil || k.grid == 0 || k.hull.asks%hullAsks != 1 {
 		return
 	}
 	if from := k.hull.all().Outward(k.grid).From; from > e.shape.Range.From && e.rows.DropBefore(from) {

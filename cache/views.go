@@ -104,7 +104,7 @@ func isSubplan(l *shape.Leaf) bool { return len(l.Node.Inputs()) > 0 }
 func viewCost(bytes int64) float64 { return float64(bytes) / groupBytes * groupCost }
 
 // serveFromView returns a scan of the view that answers a shape for least, if that is less than reading the store.
-func (r *run) serveFromView(asked *shape.Shape, least float64) (plan.Node, *shape.Match) {
+func (r *run) serveFromView(asked *shape.Shape, least float64) (standIn, *shape.Match) {
 	var best View
 	var held *viewShape
 	var match *shape.Match
@@ -129,16 +129,16 @@ func (r *run) serveFromView(asked *shape.Shape, least float64) (plan.Node, *shap
 		}
 	}
 	if match == nil {
-		return nil, nil
+		return standIn{}, nil
 	} else if r.mode == explaining {
 		r.explainView(best, match)
-		return r.scanOf(held.Shape, nil), match
+		return r.standIn(held.Shape, nil, nil), match
 	}
 	batches, err := r.readView(best, held, match)
 	if err != nil {
-		return nil, nil
+		return standIn{}, nil
 	}
-	return r.scanOf(held.Shape, sourceOf(batches)), match
+	return r.standIn(held.Shape, sourceOf(batches), match.Conditions()), match
 }
 
 func (r *run) readView(v View, s *viewShape, m *shape.Match) (batches []*row.Batch, err error) {

@@ -27,7 +27,9 @@ const (
 	// cacheBudget is less than the joins could fill, so that the policy matters.
 	cacheBudget = 1 << 20
 	// cachePast is how much of the data is in the store at the start. Each seed starts a little later.
-	cachePast = 70 * 24 * time.Hour
+	cachePast = 70 * cacheDay
+	// cacheDay is how much of it arrives during a workload.
+	cacheDay = 24 * time.Hour
 )
 
 var cacheBaselines = []string{"lru", "hawc", "recycler"}
@@ -37,27 +39,31 @@ func benchCache(b *bench) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	messages := rig.AsJSON(rig.SmartHome(b))
 	var starts []cacheStart
+	// The learner keeps its model from run to run, as over restarts, or it would hardly get to decide.
+	model := filepath.Join(b.TempDir(), "model")
 	for seed := *cacheSeed; seed < *cacheSeed+*cacheSeeds; seed++ {
 		starts = append(starts, newCacheStart(b, seed, messages))
 	}
 	for _, w := range []struct {
 		name    string
 		queries cacheWorkload
-	}{{"dashboard", dashboard}, {"joins", skewedJoins}, {"shifting", shifting}} {
-		cpu := comparePolicies(b, starts, w.queries, append([]string{"score", "learned"}, cacheBaselines...))
+		rounds  int
+	}{{"dashboard", dashboard, 144}, {"joins", skewedJoins, 48}, {"shifting", shifting, 48}} {
+		policies := append([]string{"none", "score", "learned"}, cacheBaselines...)
+		cpu := comparePolicies(b, starts, w.queries, w.rounds, policies, model)
 		best := cpu[cacheBaselines[0]]
-		for _, policy := range append([]string{"none", "score", "learned"}, cacheBaselines...) {
+		for _, policy := range policies {
 			if b.figure(w.name+": "+policy+", CPU", cpu[policy]*1000, "ms"); slices.Contains(cacheBaselines, policy) {
 				best = min(best, cpu[policy])
 			}
 		}
-		if w.name == "dashboard" {
+		if b.figure(w.name+": paired runs so far", cpu[pairedRuns], ""); w.name == "dashboard" {
 			b.atLeast(w.name+": none", cpu["none"]/cpu["score"], 10, "× score")
 		}
 		// Equal runs differ by a few percent.
 		b.under(w.name+": score, of the best baseline", 100*cpu["score"]/best, 105, "%")
 	}
-	cpu := comparePolicies(b, starts, neverRepeating, []string{"score"})
+	cpu := comparePolicies(b, starts, neverRepeating, 48, []string{"none", "score"}, model)
 	b.under("never repeating: overhead", 100*(cpu["score"]/cpu["none"]-1), 5, "%")
 }
 
@@ -76,13 +82,13 @@ func newCacheStart(b *bench, seed uint64, messages []rig.Message) cacheStart {
 	}
 	end := messages[0].At.Add(cachePast + time.Duration(seed%7)*53*time.Hour)
 	for now := messages[0].At; now.Before(end); {
-		now = now.Add(24 * time.Hour)
+		now = now.Add(cacheDay)
 		s.rest = ingestUntil(b, a, s.rest, now)
 	}
 	awaitIdle()
 	rig.Must(b, a.Close())
 	// The collector's work on the whole data set would be counted as the agent's.
-	s.rest = slices.Clone(s.rest[:slices.IndexFunc(s.rest, func(m rig.Message) bool { return m.At.Sub(s.rest[0].At) > 2*cacheRounds*cacheRoundLength })])
+	s.rest = slices.Clone(s.rest[:slices.IndexFunc(s.rest, func(m rig.Message) bool { return m.At.Sub(s.rest[0].At) > 2*cacheDay })])
 	return s
 }
 
@@ -114,22 +120,29 @@ func awaitIdle() {
 	}
 }
 
-// comparePolicies returns the CPU seconds of each, and of none. They take turns at each round, so that a busy machine slows all alike.
-func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, policies []string) map[string]float64 {
+const pairedRuns = "paired runs"
+
+// comparePolicies returns the pairedRuns so far and the CPU seconds of each policy, whose answers must be those of the first.
+// They take turns at each round, so that a busy machine slows all alike.
+func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, rounds int, policies []string, model string) map[string]float64 {
 	cpu := map[string]float64{}
-	policies = append([]string{"none"}, policies...)
 	for _, start := range starts {
 		var agents []*agent.Agent
+		var learned string
 		for _, policy := range policies {
 			dir := filepath.Join(b.TempDir(), "data")
 			rig.Must(b, os.CopyFS(dir, os.DirFS(start.dir)))
+			if policy == "learned" {
+				learned = filepath.Join(dir, "cache-model")
+				_ = os.Rename(model, learned) // At first there is none.
+			}
 			agents = append(agents, openEmbedded(b, dir, policy))
 		}
 		w, messages := newAsker(start.seed), start.rest
 		w.now = messages[0].At
-		for round := range cacheRounds {
-			w.now = w.now.Add(cacheRoundLength)
-			queries, rest := workload(w, round), messages
+		for round := range rounds {
+			w.now = w.now.Add(cacheDay / time.Duration(rounds))
+			queries, rest := workload(w, 2*round/rounds), messages
 			answers := make([][][sha256.Size]byte, len(agents))
 			for _, i := range w.Perm(len(agents)) {
 				rest = ingestUntil(b, agents[i], messages, w.now)
@@ -146,8 +159,16 @@ func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, poli
 			}
 			messages = rest
 		}
-		for _, a := range agents {
+		for i, a := range agents {
+			if policies[i] == "learned" {
+				status, err := a.Status(context.Background())
+				rig.Must(b, err)
+				cpu[pairedRuns] = float64(status.Cache.PairedRuns)
+			}
 			rig.Must(b, a.Close())
+		}
+		if learned != "" {
+			rig.Must(b, os.Rename(learned, model))
 		}
 	}
 	return cpu

@@ -50,14 +50,8 @@ var (
 	}
 )
 
-// cacheWorkload returns the queries of one round.
-type cacheWorkload func(w *asker, round int) []string
-
-const (
-	cacheRounds = 60
-	// cacheRoundLength is how much of the data arrives between two rounds.
-	cacheRoundLength = 25 * time.Minute
-)
+// cacheWorkload returns the queries of one round, in the first half of the day (0) or the second (1).
+type cacheWorkload func(w *asker, half int) []string
 
 // asker makes up queries from a seed.
 type asker struct {
@@ -101,15 +95,14 @@ func dashboard(w *asker, _ int) (queries []string) {
 }
 
 func skewedJoins(w *asker, _ int) (queries []string) {
-	for range 4 {
+	for range 5 {
 		queries = append(queries, w.fillIn(w.skewed(w.joins)))
 	}
 	return queries
 }
 
 // shifting turns from some joins and half the dashboard to the other joins and the other half.
-func shifting(w *asker, round int) []string {
-	half := 2 * round / cacheRounds
+func shifting(w *asker, half int) []string {
 	joins, panels := w.joins[5*half:][:5], dashboardPanels[4*half:][:4]
 	return []string{w.fillIn(w.skewed(joins)), w.fillIn(w.skewed(joins)), w.fillIn(panels[w.IntN(4)]), w.fillIn(panels[w.IntN(4)])}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/cache"
+	"github.com/crocoedge/crocoedge/impact"
 	"github.com/crocoedge/crocoedge/internal/durable"
 	"github.com/crocoedge/crocoedge/internal/report"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -151,19 +152,16 @@ func (c *Core) yieldCache() (freed bool) {
 }
 
 // usesCache reports whether a query may go through the cache. Bounds need the very rows and views that the query names.
-func (c *Core) usesCache(views []*view, sources []*source, unseen *unseenRows) bool {
-	return c.env.Config.Memory.Cache > 0 && len(views) == 0 && len(sources) > 0 && unseen == nil
+func (c *Core) usesCache(j *job, bound *plan.Query, inputs []ivm.Input) bool {
+	if c.env.Config.Memory.Cache == 0 || len(inputs) == 0 {
+		return false
+	}
+	views, sources := c.readBy(j, inputs)
+	return len(views) == 0 && !(slices.ContainsFunc(sources, (*source).constrained) && impact.Aggregates(bound))
 }
 
 func (c *Core) explainCache(j *job, bound *plan.Query) []string {
-	if bound == nil {
-		return nil
-	}
-	q, err := ivm.NewQuery(bound, 0)
-	if err != nil {
-		return nil
-	}
-	if views, sources := c.readBy(j, q.Inputs()); !c.usesCache(views, sources, c.watchUnseen(bound, views, sources)) {
+	if bound == nil || !c.usesCache(j, bound, wholeInputs(bound.Root)) {
 		return nil
 	}
 	return c.caching.Explain(c.newCacheStore(j), bound)

@@ -28,7 +28,7 @@ var (
 		"SELECT n FROM readings WHERE <filter> AND <range> UNION ALL SELECT count(*) FROM readings WHERE <range>",
 		"WITH some_rows AS (FROM readings WHERE <filter>) SELECT room, count(*) / (SELECT count(*) FROM some_rows) FROM some_rows WHERE <range> GROUP BY ALL",
 		"SELECT room, <calls> FROM lately WHERE <filter> GROUP BY ALL",
-		"SELECT room, sum({kind::BIGINT|n * 2305843009213693952}) FROM readings WHERE {<filter>|kind = '7'|n * 2305843009213693952 > 0} AND <range> GROUP BY ALL",
+		"SELECT room, {sum(n * 2305843009213693952) FROM readings WHERE n < 4|sum(kind::BIGINT) FROM readings WHERE kind = <kind>|count(*) FROM readings WHERE n * 2305843009213693952 > 0} AND <range> GROUP BY ALL",
 		"SELECT max(total), count(*) FROM (SELECT <bucket>, sum(temp) AS total FROM readings WHERE <range> GROUP BY ALL)",
 		"SELECT zone, {sum(area)|min(room)} FROM rooms GROUP BY ALL",
 	}

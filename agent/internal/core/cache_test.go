@@ -83,6 +83,21 @@ func TestARepeatedQueryLeavesAResultThatServesItsKin(t *testing.T) {
 	want(t, "hits after a restart", g.status().Cache.Hits, before.Hits+1)
 }
 
+func TestASlidingRangeLetsGoOfOldRows(t *testing.T) {
+	const query = "SELECT time_bucket(INTERVAL '1 minute', ts), count(*) FROM readings WHERE ts >= today() - 3 GROUP BY 1"
+	g, plain := newCachingGateway(t, readings, "cache.policy=lru"), newCachingGateway(t, readings, "memory.cache=0")
+	g.repeat(query, 2)
+	before := g.status().Cache.Bytes
+	g.wait(2 * aDay)
+	plain.wait(2 * aDay)
+	for range 130 {
+		g.rows(strings.Replace(query, "time_bucket(INTERVAL '1 minute', ts)", "hour(ts)", 1))
+	}
+	wantPart(t, "what is left", g.reads(query), "from 2026-02-28")
+	want(t, "it has shrunk", g.status().Cache.Bytes < before, true)
+	want(t, "the answer", g.rows(query) == plain.rows(query), true)
+}
+
 func TestAViewAnswersWithoutBeingRefreshed(t *testing.T) {
 	const view = "CREATE MATERIALIZED VIEW daily AS SELECT ts::DATE AS day, room, avg(temp) AS mean FROM readings GROUP BY ALL;"
 	const query = "SELECT room, sum(temp), avg(temp) FROM readings WHERE room <> 'b' GROUP BY room"

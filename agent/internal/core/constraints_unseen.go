@@ -20,15 +20,16 @@ type unseenRows struct {
 	held   []*heldBlock
 }
 
+func (s *source) constrained() bool { return len(s.constraints.monitors) > 0 }
+
 // watchUnseen runs at the moment of a query's snapshot.
 func (c *Core) watchUnseen(bound *plan.Query, views []*view, sources []*source) *unseenRows {
-	constrained := func(s *source) bool { return len(s.constraints.monitors) > 0 }
-	if !slices.ContainsFunc(sources, constrained) || len(views) == 0 && !impact.Aggregates(bound) {
+	if !slices.ContainsFunc(sources, (*source).constrained) || len(views) == 0 && !impact.Aggregates(bound) {
 		return nil
 	}
 	u := &unseenRows{query: bound}
 	for _, s := range sources {
-		if constrained(s) {
+		if s.constrained() {
 			u.silences = append(u.silences, impact.NewSilence(s.constraints.monitors, c.now.Wall))
 		}
 	}

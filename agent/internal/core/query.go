@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/crocoedge/crocoedge/cache"
 	"github.com/crocoedge/crocoedge/impact"
@@ -35,12 +36,17 @@ func (c *Core) query(j *job, bound *plan.Query, fresh bool) (*report.Result, err
 	return c.answer(j, bound, fresh, false)
 }
 
-func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (*report.Result, error) {
-	q, err := c.newQuery(j, bound)
-	if err != nil {
-		return nil, err
+func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (_ *report.Result, err error) {
+	// Setting up operators is much of what an answer from the cache would cost, so that waits until they are needed.
+	var q *ivm.Query
+	inputs := wholeInputs(bound.Root)
+	if cached = cached && c.usesCache(j, bound, inputs); !cached {
+		if q, err = c.newQuery(j, bound); err != nil {
+			return nil, err
+		}
+		inputs = q.Inputs()
 	}
-	views, sources := c.readBy(j, q.Inputs())
+	views, sources := c.readBy(j, inputs)
 	if fresh {
 		c.awaitHeld(j, sources)
 	}
@@ -49,7 +55,7 @@ func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (*report.Re
 	if c.store.Committed() < c.store.Head() && c.env.Role != Scratch {
 		_ = c.Commit()
 	}
-	now, seen := c.now.Wall, c.snapshot(j, bound, q.Inputs())
+	now, seen := c.now.Wall, c.snapshot(j, bound, inputs)
 	seen.unseen = c.watchUnseen(bound, views, sources)
 	result := &report.Result{Columns: bound.Schema(), Exact: true, AsOf: now}
 	for _, v := range views {
@@ -62,23 +68,46 @@ func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (*report.Re
 			result.Warnings = append(result.Warnings, fmt.Sprintf("devices still hold %d rows of %s, which this answer leaves out", s.held.rows, s.def.Name))
 		}
 	}
-	plain := func() (*row.Batch, cache.Reading, int64, error) { return c.evaluate(j, q, seen) }
-	if cached && c.usesCache(views, sources, seen.unseen) {
-		result.Rows, err = c.caching.Answer(c.newCacheStore(j), bound, plain)
+	if cached {
+		result.Rows, err = c.caching.Answer(c.newCacheStore(j), bound, func() (*row.Batch, cache.Reading, int64, error) {
+			q, err := c.newQuery(j, bound)
+			if err != nil {
+				return nil, cache.Reading{}, 0, err
+			}
+			narrowInputs(inputs, q.Inputs())
+			return c.evaluate(j, q, seen)
+		})
 	} else {
-		result.Rows, _, _, err = plain()
+		result.Rows, _, _, err = c.evaluate(j, q, seen)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if !result.Exact {
-		impact.Annotate(bound, c.boundSources(j, views, q.Inputs(), seen), result, now)
+		impact.Annotate(bound, c.boundSources(j, views, inputs, seen), result, now)
 	}
-	if err := c.annotateUnseen(j, seen, q.Inputs(), views, result, now); err != nil {
+	if err := c.annotateUnseen(j, seen, inputs, views, result, now); err != nil {
 		return nil, err
 	}
 	result.Warnings = append(result.Warnings, c.damageWarnings(sources)...)
 	return result, nil
+}
+
+// wholeInputs lists the relations that a plan scans, each once and with all its columns.
+func wholeInputs(root plan.Node) (inputs []ivm.Input) {
+	for _, scan := range plan.Scans(root) {
+		if !slices.ContainsFunc(inputs, func(in ivm.Input) bool { return in.Relation == scan.Relation }) {
+			inputs = append(inputs, ivm.Input{Relation: scan.Relation, Needs: allColumns(scan.Columns)})
+		}
+	}
+	return inputs
+}
+
+// narrowInputs spares a snapshot's tables, which share the inputs' lists, from loading columns that are not needed.
+func narrowInputs(inputs, needed []ivm.Input) {
+	for _, in := range needed {
+		copy(inputs[slices.IndexFunc(inputs, func(whole ivm.Input) bool { return whole.Relation == in.Relation })].Needs, in.Needs)
+	}
 }
 
 // evaluate feeds a query all that it reads, and returns its rows and what that took.

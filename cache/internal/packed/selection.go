@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/crocoedge/crocoedge/internal/expr"
 	"github.com/crocoedge/crocoedge/internal/row"
@@ -14,8 +15,11 @@ const mostWordsTested = 4096
 
 var errNotKept = errors.New("a column is not in the cache")
 
-// Selection is rows of a table as of one moment. It has all that were asked for, and may have others.
+// Selection is rows of a table as of one moment.
 type Selection struct {
+	// Untested lists the tests that it leaves to its reader.
+	Untested []*expr.Expr
+
 	table    *Table
 	chunks   []*chunk
 	from, to int64
@@ -24,11 +28,13 @@ type Selection struct {
 
 // wordTest says which words of a column's dictionary are wanted.
 type wordTest struct {
-	column int
-	passes []bool
+	column     int
+	passes     []bool
+	passesNull bool
 }
 
 // Select returns the rows with a time in [from, to) that pass some tests, none of which can fail.
+// Unless that is all times, the table must have them, and a NULL is not among them.
 func (t *Table) Select(from, to int64, tests []*expr.Expr) *Selection {
 	s := t.selection(nil, from, to)
 	for _, k := range t.chunks {
@@ -40,19 +46,20 @@ func (t *Table) Select(from, to int64, tests []*expr.Expr) *Selection {
 		used := make([]bool, len(t.schema))
 		test.MarkColumns(used)
 		c := slices.Index(used, true)
-		if c < 0 || slices.Contains(used[c+1:], true) || t.schema[c].Type != row.Text {
+		if c < 0 || slices.Contains(used[c+1:], true) || t.schema[c].Type != row.Text || len(t.words[c].texts) > mostWordsTested {
+			s.Untested = append(s.Untested, test)
 			continue
 		}
-		if texts := t.words[c].texts; len(texts) > 0 && len(texts) <= mostWordsTested {
-			words := &row.Batch{Cols: make([]row.Vector, c+1), Weights: make([]int64, len(texts))}
-			words.Cols[c] = row.Vector{Type: row.Text, Texts: texts}
-			verdicts, _ := expr.Compile(test).Eval(words)
-			passes := make([]bool, len(texts))
-			for i := range passes {
-				passes[i] = verdicts.True(i)
-			}
-			s.tests = append(s.tests, wordTest{c, passes})
+		count := len(t.words[c].texts)
+		words := &row.Batch{Cols: make([]row.Vector, c+1), Weights: make([]int64, count+1)}
+		words.Cols[c] = row.Vector{Type: row.Text, Texts: slices.Clip(t.words[c].texts)}
+		words.Cols[c].Append(row.Value{})
+		verdicts, _ := expr.Compile(test).Eval(words)
+		passes := make([]bool, count)
+		for i := range passes {
+			passes[i] = verdicts.True(i)
 		}
+		s.tests = append(s.tests, wordTest{c, passes, verdicts.True(count)})
 	}
 	return s
 }
@@ -71,25 +78,25 @@ func (s *Selection) Read(needs []bool, take func(*row.Batch) error) error {
 			return errNotKept
 		}
 	}
-	b := row.NewBatch(t.schema)
-	var picks []int32
-	var values []int64
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	b := w.batchOf(t.schema)
 	for _, k := range s.chunks {
-		picks, values = s.pick(k, picks, values)
-		if b.Len() > 0 && b.Len()+len(picks) > row.BatchRows {
+		w.picks, w.values = s.pick(k, w.picks, w.values)
+		for left := w.picks; len(left) > 0; {
+			picks := left[:min(len(left), batchRows-b.Len())]
+			for c, needed := range needs {
+				if needed {
+					w.values = t.appendValues(&b.Cols[c], c, &k.columns[c], picks, w.values)
+				}
+			}
+			if left, b.Weights = left[len(picks):], ones[:b.Len()+len(picks)]; b.Len() < batchRows {
+				continue
+			}
 			if err := take(b); err != nil {
 				return err
 			}
 			b.Truncate(0)
-		}
-		for c, needed := range needs {
-			if needed {
-				values = t.appendValues(&b.Cols[c], c, &k.columns[c], picks, values)
-			}
-		}
-		b.Weights = slices.Grow(b.Weights, len(picks))
-		for range picks {
-			b.Weights = append(b.Weights, 1)
 		}
 	}
 	if b.Len() == 0 {
@@ -98,26 +105,51 @@ func (s *Selection) Read(needs []bool, take func(*row.Batch) error) error {
 	return take(b)
 }
 
-// pick lists the rows of a chunk that may be wanted. It returns values for its memory.
+// batchRows is small because each operator of a query allocates for its longest batch, which is most of what a short query costs.
+const batchRows = 256
+
+var ones = slices.Repeat([]int64{1}, batchRows)
+
+type workspace struct {
+	batch  row.Batch
+	picks  []int32
+	values []int64
+}
+
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+func (w *workspace) batchOf(schema row.Schema) *row.Batch {
+	b := &w.batch
+	b.Cols = slices.Grow(b.Cols[:0], len(schema))[:len(schema)]
+	for c, column := range schema {
+		b.Cols[c].Type = column.Type
+	}
+	b.Truncate(0)
+	return b
+}
+
+// pick lists the wanted rows of a chunk. It returns values for its memory.
 func (s *Selection) pick(k *chunk, picks []int32, values []int64) ([]int32, []int64) {
 	picks = everyRow(picks, k.rows)
-	for _, test := range s.tests {
-		if c := &k.columns[test.column]; c.nulls == nil {
-			values = c.read(values[:0], picks)
-			kept := 0
-			for i, word := range values {
-				if picks[kept] = picks[i]; test.passes[word] {
-					kept++
-				}
-			}
-			picks = picks[:kept]
-		}
-	}
-	if time := s.table.time; time >= 0 && !s.allTimes() && (k.first < s.from || k.last >= s.to) {
-		values = k.columns[time].read(values[:0], picks)
-		kept := 0
+	if time := s.table.time; !s.allTimes() && (k.first < s.from || k.last >= s.to || k.columns[time].nulls != nil) {
+		c, kept := &k.columns[time], 0
+		values = c.read(values[:0], picks)
 		for i, at := range values {
-			if picks[kept] = picks[i]; at >= s.from && (at < s.to || s.to == math.MaxInt64) {
+			if picks[kept] = picks[i]; at >= s.from && (at < s.to || s.to == math.MaxInt64) && (c.nulls == nil || !c.nulls[i]) {
+				kept++
+			}
+		}
+		picks = picks[:kept]
+	}
+	for _, test := range s.tests {
+		c, kept := &k.columns[test.column], 0
+		values = c.read(values[:0], picks)
+		for i, word := range values {
+			passes := test.passes[word]
+			if c.nulls != nil && c.nulls[picks[i]] {
+				passes = test.passesNull
+			}
+			if picks[kept] = picks[i]; passes {
 				kept++
 			}
 		}

@@ -10,7 +10,7 @@ import (
 const (
 	// leastRuns is how many paired runs the model needs before it decides.
 	leastRuns    = 16
-	learningRate = 0.05
+	learningRate = 0.1
 	// mostSteps is how many uses of a result one paired run may speak for.
 	mostSteps = 32
 	// usualAsks scales a count of uses to about the size of the other features.
@@ -49,7 +49,7 @@ func (m *Model) value(f features) (q float64) {
 // curiosity is the chance of keeping a random candidate.
 func (m *Model) curiosity() float64 { return 0.05 * leastRuns / float64(leastRuns+m.Runs) }
 
-// trail is a held result's uses since its last paired run, which wait for their reward.
+// trail is a held result's uses that have yet to be learned from, which is done when they are many or it is evicted.
 type trail struct {
 	last  features
 	steps []step
@@ -60,7 +60,7 @@ type trail struct {
 
 // step leads from one use to the next. Its discount is 0 if there was none, as the result was evicted.
 type step struct {
-	from, to features
+	from     features
 	discount float64
 }
 
@@ -69,11 +69,10 @@ func (p *Policy) step(r *Record, discount float64) {
 		return
 	}
 	t := &r.trail
-	if next := p.features(r); len(t.steps) < mostSteps || discount == 0 {
-		t.steps, t.last = append(t.steps, step{t.last, next, discount}), next
-	} else {
-		t.last = next
+	if len(t.steps) < mostSteps || discount == 0 {
+		t.steps = append(t.steps, step{t.last, discount})
 	}
+	t.last = p.features(r)
 	// The end of a result that was never used needs no measurement. That of one whose uses have none would teach only the bad half.
 	if discount == 0 && (t.measured || len(t.steps) == 1) {
 		p.Model.learn(t)
@@ -81,13 +80,16 @@ func (p *Policy) step(r *Record, discount float64) {
 }
 
 // learn applies Q(s) += α·(γ·(reward + Q(s′)) − Q(s)) to each step, the last first, with α shared out among the features.
+// Where the trail goes on from s′, what came of it stands in for Q(s′), so that few paired runs teach much.
 func (m *Model) learn(t *trail) {
+	later := max(0, m.value(t.last))
 	for i := len(t.steps) - 1; i >= 0; i-- {
 		s, size := &t.steps[i], 0.0
 		for _, x := range s.from {
 			size += x * x
 		}
-		surprise := s.discount*(t.reward+max(0, m.value(s.to))) - m.value(s.from)
+		later = s.discount * (t.reward + later)
+		surprise := later - m.value(s.from)
 		for k, x := range s.from {
 			m.weights[k] = max(-mostWeight, min(mostWeight, m.weights[k]+learningRate*surprise*x/size))
 		}
@@ -107,8 +109,9 @@ func (p *Policy) WantsRun(r *Record) bool {
 func (p *Policy) Measured(r *Record, with, without float64) {
 	r.With, r.Without, r.trail.measured = with, without, true
 	r.trail.reward = max(-1, r.Saving()/max(without, 1))
-	p.Model.Runs++
-	p.Model.learn(&r.trail)
+	if p.Model.Runs++; len(r.trail.steps) >= mostSteps {
+		p.Model.learn(&r.trail)
+	}
 }
 
 // Append appends the stored form: the runs, then each weight's bits.

@@ -186,6 +186,8 @@ func (p *Policy) Evicted(r, candidate *Record) {
 }
 
 // WorthKeeping reports whether a held result should be brought up to date at some cost, and not evicted.
-func (p *Policy) WorthKeeping(r *Record, cost float64) bool {
-	return !p.byCredit() || cost <= r.Without-r.With+max(0, p.Credit(r))
+// Its credit counts only for the share of each later saving that the predicted upkeep leaves.
+func (p *Policy) WorthKeeping(r *Record, cost, upkeep float64) bool {
+	gain := r.Without - r.With
+	return !p.byCredit() || cost <= gain+max(0, p.Credit(r))*max(0, 1-upkeep/max(1, gain))
 }

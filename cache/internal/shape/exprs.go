@@ -24,7 +24,8 @@ func and(tests ...*expr.Expr) *expr.Expr {
 	return call("and", row.Bool, tests...)
 }
 
-func filtered(input plan.Node, tests []*expr.Expr) plan.Node {
+// Filtered returns the rows of input that pass some tests.
+func Filtered(input plan.Node, tests []*expr.Expr) plan.Node {
 	if len(tests) == 0 {
 		return input
 	}

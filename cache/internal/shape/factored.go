@@ -71,13 +71,15 @@ func (m *Match) picksOnly() bool {
 	})
 }
 
-// Fragile reports whether rewriting one part of the plan could change how another is rounded, by leaving a shared node with one reader.
+// Fragile reports whether rewriting one part of the plan could change how another is rounded. The engine's
+// choice also depends on whether a node is shared, and on whether the streams under a join have a lateness.
 func (f *Flattener) Fragile() (fragile bool) {
-	shares := false
+	depends := false
 	for n, readers := range f.readers {
-		shares = shares || readers > 1 && len(n.Inputs()) > 0
+		scan, isScan := n.(*plan.Scan)
+		depends = depends || readers > 1 && !isScan || isScan && scan.Timing != nil && scan.Timing.Lateness != plan.NoLimit
 	}
-	if shares {
+	if depends {
 		plan.Walk(f.root, func(n plan.Node) {
 			groups, ok := n.(*plan.Aggregate)
 			fragile = fragile || ok && mayFactor(groups)

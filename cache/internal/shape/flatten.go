@@ -106,6 +106,7 @@ func (r *Region) Scans(reads []*expr.Expr) (shapes []*Shape) {
 		reads = inlined(reads, r.outputs)
 	}
 	used, first := columnsRead(r.width, slices.Concat(reads, r.where)...), 0
+	where := withConsequences(r.where)
 	for _, node := range r.leaves {
 		schema := node.Schema()
 		if leaf := (&Leaf{Node: node}); leaf.Stream() != nil {
@@ -116,13 +117,29 @@ func (r *Region) Scans(reads []*expr.Expr) (shapes []*Shape) {
 					s.Keys = with(s.Keys, column)
 				}
 			}
-			local := slices.DeleteFunc(slices.Clone(r.where), func(e *expr.Expr) bool { return !readsWithin(e, first, first+len(schema)) })
+			local := slices.DeleteFunc(slices.Clone(where), func(e *expr.Expr) bool { return !readsWithin(e, first, first+len(schema)) })
 			s.filter(inlined(local, own))
 			shapes = append(shapes, s)
 		}
 		first += len(schema)
 	}
 	return shapes
+}
+
+// withConsequences adds b < 5 where there is a = b and a < 5, so that both sides of a join are narrowed.
+func withConsequences(tests []*expr.Expr) []*expr.Expr {
+	all := tests
+	for _, link := range tests {
+		if link.Func != "=" || link.Args[0].Kind != expr.KindColumn || link.Args[1].Kind != expr.KindColumn {
+			continue
+		}
+		for _, test := range tests {
+			if subject, op, bound := comparison(test); op != "" && indexOf(link.Args, subject) >= 0 {
+				all = with(all, call(op, row.Bool, link.Args[1-indexOf(link.Args, subject)], expr.Const(bound)))
+			}
+		}
+	}
+	return all
 }
 
 func (s *Shape) filter(tests []*expr.Expr) {

@@ -77,25 +77,19 @@ func (s *Shape) has(calls []plan.Call) bool {
 	return !slices.ContainsFunc(calls, func(c plan.Call) bool { return IndexOfCall(s.Calls, c) < 0 })
 }
 
-// cutRange parts the range into whole buckets and edges.
+// cutRange parts the range into whole buckets and edges. What is held may have whole buckets outside its range, left from a wider one.
 func (m *Match) cutRange(newest int64) bool {
 	asked, held := m.asked.Range, m.held.Range
-	if m.Range = Always; asked == held {
-		return true
-	} else if m.bucket < 0 {
-		return false
+	if m.Range = Always; m.bucket < 0 {
+		return asked == held
 	}
-	if asked.From != held.From {
-		if m.Range.From = ceiling(asked.From, m.bucketWidth); m.Range.From != asked.From {
-			m.edges = append(m.edges, Range{asked.From, m.Range.From})
-		}
+	if m.Range = asked.Outward(m.bucketWidth); m.Range.From != asked.From && asked.From != held.From {
+		m.Range.From += m.bucketWidth
+		m.edges = append(m.edges, Range{asked.From, m.Range.From})
 	}
-	if asked.To != held.To && asked.To > newest {
-		m.Range.To = ceiling(asked.To, m.bucketWidth)
-	} else if asked.To != held.To {
-		if m.Range.To = floor(asked.To, m.bucketWidth); m.Range.To != asked.To {
-			m.edges = append(m.edges, Range{m.Range.To, asked.To})
-		}
+	if m.Range.To != asked.To && asked.To != held.To && asked.To <= newest {
+		m.Range.To -= m.bucketWidth
+		m.edges = append(m.edges, Range{m.Range.To, asked.To})
 	}
 	if m.edges == nil {
 		return true
@@ -175,10 +169,18 @@ func pinned(test *expr.Expr) *expr.Expr {
 // Edges counts the ends of the range whose rows must come from the stream.
 func (m *Match) Edges() int { return len(m.edges) }
 
-// Plan returns the asked groups, with the given columns, from some of the held rows.
-// edge gives a stream's rows for a shape, and other a leaf that is not held.
+// Conditions returns the Tests, and the Range as tests.
+func (m *Match) Conditions() []*expr.Expr {
+	time := m.held.Time()
+	if m.held.Kind != Rows {
+		time = expr.Column(m.bucket, row.Timestamp)
+	}
+	return slices.Concat(m.Tests, m.Range.conditions(time))
+}
+
+// Plan returns the asked groups, with the given columns, from the held rows that meet the Conditions.
+// edge gives the rows of a shape of Rows, and other a leaf that is not held.
 func (m *Match) Plan(rows plan.Node, columns row.Schema, edge func(*Shape) plan.Node, other func(plan.Node) plan.Node) plan.Node {
-	rows = filtered(rows, slices.Concat(m.Tests, m.Range.conditions(expr.Column(m.bucket, row.Timestamp))))
 	if m.edges != nil {
 		parts := []plan.Node{rows}
 		for _, r := range m.edges {
@@ -190,7 +192,7 @@ func (m *Match) Plan(rows plan.Node, columns row.Schema, edge func(*Shape) plan.
 	for _, l := range m.asked.Leaves[len(m.held.Leaves):] {
 		parts = append(parts, other(l.Node))
 	}
-	groups := newMerger(filtered(product(parts), m.joining), m.keys, m.held)
+	groups := newMerger(Filtered(product(parts), m.joining), m.keys, m.held)
 	result := &plan.Project{Input: groups.Aggregate, Exprs: columnsOf(groups.Columns, 0), Columns: columns}
 	for _, c := range m.asked.Calls {
 		if m.Merges {
@@ -234,7 +236,6 @@ func (m *Match) edge(r Range, source func(*Shape) plan.Node) plan.Node {
 			rows.Keys = append(rows.Keys, column)
 		}
 	}
-	input := filtered(source(rows), slices.Concat(part.Where, r.conditions(rows.Time())))
-	wide.Input = &plan.Aggregate{Input: input, Keys: part.Keys, Calls: part.Calls, Columns: part.Schema()}
+	wide.Input = &plan.Aggregate{Input: source(rows), Keys: part.Keys, Calls: part.Calls, Columns: part.Schema()}
 	return wide
 }

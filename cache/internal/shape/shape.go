@@ -111,13 +111,18 @@ func (s *Shape) Kept() (kept []bool, time int) {
 	return columnsRead(len(s.input()), s.Keys...), s.Time().Column
 }
 
-// Plan computes what is kept. A plan of Rows has NULL for the columns that are not.
-func (s *Shape) Plan() plan.Node {
+// Input computes the rows that meet the shape's filters.
+func (s *Shape) Input() plan.Node {
 	leaves := make([]plan.Node, len(s.Leaves))
 	for i, l := range s.Leaves {
 		leaves[i] = l.Node
 	}
-	input := filtered(product(leaves), slices.Concat(s.Where, s.Range.conditions(s.Time())))
+	return Filtered(product(leaves), slices.Concat(s.Where, s.Range.conditions(s.Time())))
+}
+
+// Plan computes what is kept. A plan of Rows has NULL for the columns that are not.
+func (s *Shape) Plan() plan.Node {
+	input := s.Input()
 	if s.Kind != Rows {
 		return &plan.Aggregate{Input: input, Keys: s.Keys, Calls: s.Calls, Columns: s.Schema()}
 	}
