@@ -57,6 +57,7 @@ func (c *Cache) Advise(store Store, schema Schema) (advised []Advice) {
 			have = append(have, s)
 		}
 	}
+	declared := len(have)
 	for len(all) > 0 && len(advised) < mostAdvice {
 		best := 0
 		for i, a := range all {
@@ -71,7 +72,10 @@ func (c *Cache) Advise(store Store, schema Schema) (advised []Advice) {
 			continue
 		}
 		s := newViewShape(root)
-		if s != nil && !slices.ContainsFunc(have, func(other *viewShape) bool { return shape.Find(s.asked(), other.Shape, shape.Ends) != nil }) {
+		// A view that is wider than one that has been taken would count the same queries again, unless more have come since.
+		if s != nil && !slices.ContainsFunc(have, func(other *viewShape) bool {
+			return other.answers(s) || s.answers(other) && (a.LastAt <= c.redefinedAt || slices.Index(have, other) >= declared)
+		}) {
 			a.Statement = nameApart(a.Statement, advised, schema)
 			advised, have = append(advised, a), append(have, s)
 		}
@@ -91,6 +95,10 @@ func nameApart(statement string, advised []Advice, schema Schema) string {
 		head = createView + syntax.QuoteName(fmt.Sprint(strings.Trim(name, `"`), "_", n)) + " AS\n"
 	}
 	return statement
+}
+
+func (s *viewShape) answers(other *viewShape) bool {
+	return shape.Find(other.asked(), s.Shape, shape.Ends) != nil
 }
 
 // asked returns what the view's own SELECT asks for.

@@ -65,6 +65,8 @@ type miss struct {
 	candidates []*candidate
 	// scans counts the scans of streams in it, or is 0 if it is a scan itself.
 	scans int
+	// viewCost is that of reading a view in its place.
+	viewCost float64
 }
 
 func (c *Cache) newRun(store Store, root plan.Node, m mode) *run {
@@ -210,16 +212,16 @@ func (s standIn) filtered() plan.Node { return shape.Filtered(s.Scan, s.untested
 func (r *run) serve(asked *shape.Shape, scans int, edge bool) (standIn, *shape.Match) {
 	guess, _ := r.estimate(asked)
 	e := r.find(asked, guess)
-	if e == nil && asked.Kind != shape.Rows {
-		if rows, m := r.serveFromView(asked, guess); m != nil {
-			return rows, m
-		}
-	}
+	missed := miss{scans: scans}
 	if e == nil && r.mode == answering {
-		e = r.keep(asked, guess, scans, edge)
+		e, missed.candidates = r.keep(asked, guess, edge)
 	}
 	if e == nil {
-		return standIn{}, nil
+		before := r.cost
+		rows, m := r.serveFromView(asked, guess)
+		missed.viewCost = r.cost - before
+		r.misses = append(r.misses, missed)
+		return rows, m
 	}
 	m := shape.Find(asked, e.shape, e.newest)
 	if m == nil {
@@ -290,8 +292,8 @@ func (r *run) catchUp(e *entry) bool {
 	return e.candidate.entry == e
 }
 
-// keep lets the policy choose among a shape's generalisations. If it does, the query's scan goes into building that.
-func (r *run) keep(asked *shape.Shape, guess float64, scans int, edge bool) *entry {
+// keep lets the policy choose among a shape's generalisations, which it returns. If one is chosen, the query's scan goes into building that.
+func (r *run) keep(asked *shape.Shape, guess float64, edge bool) (*entry, []*candidate) {
 	c, miner := r.cache, shape.Miner{Now: r.store.Now()}
 	if stream := asked.Leaves[0].Stream(); stream != nil {
 		miner.RowsPerDay = r.store.RowsPerDay(stream.Relation)
@@ -312,12 +314,9 @@ func (r *run) keep(asked *shape.Shape, guess float64, scans int, edge bool) *ent
 		}
 	}
 	if chosen := c.policy.Choose(records, c.recordsBeside(open)); chosen >= 0 {
-		if e := r.build(open[chosen]); e != nil {
-			return e
-		}
+		return r.build(open[chosen]), asks
 	}
-	r.misses = append(r.misses, miss{asks, scans})
-	return nil
+	return nil, asks
 }
 
 // recordsBeside leaves out the result that one of some candidates would replace.
@@ -433,7 +432,7 @@ func (r *run) settle(query *plan.Query, cost, readCost float64) {
 		}
 	}
 	for _, m := range r.misses {
-		share := cost * float64(m.scans) / float64(scans)
+		share := m.viewCost + cost*float64(m.scans)/float64(scans)
 		if m.scans == 0 {
 			share = readCost / float64(missedScans)
 		}

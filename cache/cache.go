@@ -36,7 +36,7 @@ type Store interface {
 	RowsPerDay(stream string) float64
 	// Forecast predicts how many changes a relation will have in some time from now, if it can.
 	Forecast(relation string, span time.Duration) (rows float64, known bool)
-	// Views lists those that read a relation and equal their SELECT over the rows now held, as of their cut.
+	// Views lists those that read a relation and have left out none of its rows before their cut.
 	Views(relation string) []View
 	// NewQuery is ivm.NewQuery with the query's limits, and Pause ends a slice of work.
 	NewQuery(q *plan.Query) (*ivm.Query, error)
@@ -86,6 +86,7 @@ type Cache struct {
 	latest        latest
 	// forgettings counts the times that rows have changed other than through the log.
 	forgettings int
+	redefinedAt int64
 
 	// Hits counts the queries that were answered from what was there already, and Misses the others that read a stream or table.
 	Hits, Misses int64
@@ -162,7 +163,8 @@ func (c *Cache) Forget(relation string, last int64) {
 }
 
 // Redefine forgets all about the relations for which changed is true, as their columns may differ, and about all views.
-func (c *Cache) Redefine(changed func(relation string) bool) {
+func (c *Cache) Redefine(now int64, changed func(relation string) bool) {
+	c.redefinedAt = now
 	c.viewShapes, c.experiments.waiting, c.latest = nil, nil, latest{}
 	c.candidates = slices.DeleteFunc(c.candidates, func(k *candidate) bool {
 		k.spoiled = k.spoiled || slices.ContainsFunc(k.shape.Relations(), changed)

@@ -23,6 +23,8 @@ type View struct {
 	// Pending counts the changes after the log position Cut.
 	Cut     uint64
 	Pending int64
+	// CompleteFrom is the event time from which the store still holds all the rows that the view has seen, and no others.
+	CompleteFrom int64
 	// Lock keeps the view as it is until unlock is called. The query must not have paused since it got the view.
 	Lock func() (unlock func())
 }
@@ -36,6 +38,23 @@ type viewShape struct {
 	columns []int
 	// calls are the aggregate's own.
 	calls []plan.Call
+	// expiresOtherwise means that it has a retention, which does not go by its finest bucket.
+	expiresOtherwise bool
+}
+
+// within returns the shape of the groups that still equal the view's SELECT over the store, or nil if they cannot be told apart.
+func (s *viewShape) within(v View) *viewShape {
+	from := max(v.CompleteFrom, v.State.Cutoff())
+	if from == shape.Begins {
+		return s
+	}
+	if _, bucket := s.Kept(); bucket < 0 || !s.states || s.expiresOtherwise || from > shape.Farthest {
+		return nil
+	}
+	recent, narrower := *s, *s.Shape
+	narrower.Range.From = max(s.Range.From, shape.Range{From: shape.Begins, To: max(from, -shape.Farthest)}.Outward(row.Day).To)
+	recent.Shape = &narrower
+	return &recent
 }
 
 // shapeOf returns nil for a view that cannot stand in for anything.
@@ -52,6 +71,10 @@ func (c *Cache) shapeOf(root plan.Node) *viewShape {
 }
 
 func newViewShape(root plan.Node) *viewShape {
+	retain, retains := root.(*plan.Retain)
+	if retains {
+		root = retain.Input
+	}
 	node, top := root, (*plan.Project)(nil)
 	if top, _ = node.(*plan.Project); top != nil {
 		node = top.Input
@@ -74,6 +97,13 @@ func newViewShape(root plan.Node) *viewShape {
 			return column
 		}
 		return slices.IndexFunc(top.Exprs, func(e *expr.Expr) bool { return e.Kind == expr.KindColumn && e.Column == column })
+	}
+	if _, bucket := s.Kept(); retains {
+		dated := expr.Column(retain.Column, row.Timestamp)
+		if top != nil {
+			dated = top.Exprs[retain.Column]
+		}
+		s.expiresOtherwise = !expr.Equal(dated, expr.Column(bucket, row.Timestamp))
 	}
 	for i := range s.Keys {
 		s.columns = append(s.columns, place(i))
@@ -105,11 +135,17 @@ func viewCost(bytes int64) float64 { return float64(bytes) / groupBytes * groupC
 
 // serveFromView returns a scan of the view that answers a shape for least, if that is less than reading the store.
 func (r *run) serveFromView(asked *shape.Shape, least float64) (standIn, *shape.Match) {
+	if asked.Kind == shape.Rows {
+		return standIn{}, nil
+	}
 	var best View
 	var held *viewShape
 	var match *shape.Match
 	for _, v := range r.store.Views(asked.Relations()[0]) {
 		s := r.cache.shapeOf(v.Plan)
+		if s != nil {
+			s = s.within(v)
+		}
 		if s == nil {
 			continue
 		}
@@ -117,13 +153,11 @@ func (r *run) serveFromView(asked *shape.Shape, least float64) (standIn, *shape.
 		if m == nil || v.Pending > 0 && !(s.states && m.Merges) {
 			continue
 		}
-		// An edge takes a scan, which reads all of the log.
-		edge, _ := r.store.Estimate(asked.Relations()[0], 0, 0)
 		cost := viewCost(v.State.StateBytes())
 		if s.states {
 			cost = groupCost * float64(v.State.Groups().Len())
 		}
-		cost += catchUpCost(s.Shape, float64(v.Pending)) + float64(min(1, m.Edges()))*edge.cost()
+		cost += catchUpCost(s.Shape, float64(v.Pending)) + float64(m.Edges())*scanCost // If it is asked again, an edge's rows get cached.
 		if cost < least {
 			best, held, match, least = v, s, m, cost
 		}

@@ -54,7 +54,7 @@ func (c *Core) openCache() error {
 
 // takeOverCache keeps the results of streams and tables that a reload has left as they were.
 func (c *Core) takeOverCache(old *Core) {
-	c.caching.Redefine(func(relation string) bool {
+	c.caching.Redefine(c.now.Wall, func(relation string) bool {
 		was, is := findSource(old.sources, relation), findSource(c.sources, relation)
 		return was == nil || is == nil || was.current().id != is.current().id
 	})
@@ -178,11 +178,7 @@ func (c *Core) advice() []cache.Advice {
 		return nil
 	}}
 	for _, v := range c.views {
-		root := v.def.Plan
-		if retain, ok := root.(*plan.Retain); ok {
-			root = retain.Input
-		}
-		schema.Views = append(schema.Views, root)
+		schema.Views = append(schema.Views, v.def.Plan)
 	}
 	return c.caching.Advise(c.newCacheStore(nil), schema)
 }

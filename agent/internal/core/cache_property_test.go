@@ -147,7 +147,11 @@ func (w *twins) schema() string {
 			"SELECT zone, kind, count(*), min(temp), max(temp), sum(n), avg(temp) FROM readings JOIN rooms USING (room) GROUP BY ALL",
 			"SELECT zone, sum(temp * area), avg(temp - area), count(*), kind FROM rooms JOIN readings USING (room) GROUP BY ALL",
 			"SELECT count(*), count(temp), sum(temp), min(temp), max(temp), sum(n) FROM readings")
-		schema += fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS %s REFRESH WHEN INTERVAL '5 minutes' WITH (sync = false);", i, query)
+		options := "sync = false"
+		if strings.Contains(query, "date_trunc") {
+			options += w.pick("", ", retention = '4 days'")
+		}
+		schema += fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS %s REFRESH WHEN INTERVAL '5 minutes' WITH (%s);", i, query, options)
 	}
 	return schema
 }

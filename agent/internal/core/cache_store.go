@@ -142,7 +142,7 @@ func (s *cacheStore) Views(relation string) (views []cache.View) {
 		if v.locked || v.transient || v.def.Fleet != nil || v.cut == 0 || v.cut > s.cut || !v.state.Settled() || !v.state.InMemory() {
 			continue
 		}
-		if failed, _ := v.state.Failures(); failed > 0 || v.state.LateRows() > 0 || !c.holdsAllRows(v) || slices.Contains(c.damage.obsolete, v) {
+		if failed, _ := v.state.Failures(); failed > 0 || v.state.LateRows() > 0 || slices.Contains(c.damage.obsolete, v) {
 			continue
 		}
 		pending := -v.rowsAtCut
@@ -150,7 +150,10 @@ func (s *cacheStore) Views(relation string) (views []cache.View) {
 			pending += s.Count(input.source.def.Name)
 		}
 		if pending >= 0 {
-			views = append(views, cache.View{Name: v.def.Name, Plan: v.def.Plan, State: v.state, Cut: v.cut, Pending: pending, Lock: func() func() { return lock(s.job, v) }})
+			views = append(views, cache.View{
+				Name: v.def.Name, Plan: v.def.Plan, State: v.state, Cut: v.cut, Pending: pending,
+				CompleteFrom: c.completeFrom(v), Lock: func() func() { return lock(s.job, v) },
+			})
 		}
 	}
 	return views

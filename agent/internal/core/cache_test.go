@@ -112,6 +112,25 @@ func TestAViewAnswersWithoutBeingRefreshed(t *testing.T) {
 	want(t, "rows still pending", status.Views["daily"].PendingRows, 1)
 }
 
+func TestAViewThatOutlivesRowsAnswersOnlyForTimesThatAreWhole(t *testing.T) {
+	const view = "CREATE MATERIALIZED VIEW daily AS SELECT date_trunc('day', ts) AS day, count(*) AS n FROM readings GROUP BY ALL"
+	const recent, all = "SELECT count(*) FROM readings WHERE ts >= today() - 1", "SELECT count(*) FROM readings"
+	for name, schema := range map[string]string{
+		"the view's retention":   readings + view + " WITH (retention = '2 days');",
+		"the stream's retention": strings.Replace(readings, "'s/+'", "'s/+', retention = '2 days'", 1) + view + ";",
+	} {
+		g, plain := newCachingGateway(t, schema), newCachingGateway(t, schema, "memory.cache=0")
+		for _, g := range []*gateway{g, plain} {
+			g.wait(aDay)
+			g.rows("FROM daily")
+		}
+		wantPart(t, name, g.reads(recent), "reads the view daily")
+		want(t, name+", for all times", g.reads(all), "")
+		want(t, name+", recent rows", g.rows(recent), plain.rows(recent))
+		want(t, name+", all rows", g.rows(all), plain.rows(all))
+	}
+}
+
 func TestRowsThatLeaveTakeTheirResultsAlong(t *testing.T) {
 	const count = "SELECT count(*) FROM readings"
 	g := newCachingGateway(t, strings.Replace(readings, "'s/+'", "'s/+', retention = '4 days'", 1))

@@ -61,7 +61,7 @@ func (c *Core) checkNewFiles(schema *catalog.Catalog) error {
 // switchSchema forgets, rows and all, whatever a catalog does not share with the current one, and adds what is new.
 func (c *Core) switchSchema(schema *catalog.Catalog) error {
 	c.env.Catalog = schema
-	c.caching.Redefine(func(string) bool { return true })
+	c.caching.Redefine(c.now.Wall, func(string) bool { return true })
 	dropped := func(v *view) bool { return !slices.Contains(schema.Views, v.def) }
 	c.views = slices.DeleteFunc(c.views, dropped)
 	c.sources = slices.DeleteFunc(c.sources, func(s *source) bool {

@@ -15,8 +15,8 @@ const (
 	Ends   = math.MaxInt64
 )
 
-// farthest keeps arithmetic on the ends of ranges from overflowing.
-const farthest = 1 << 59
+// Farthest keeps arithmetic on the ends of ranges from overflowing.
+const Farthest = 1 << 59
 
 // Range is the times in [From, To). Only Always takes in NULL.
 type Range struct{ From, To int64 }
@@ -52,7 +52,7 @@ func ceiling(t, width int64) int64 {
 // narrow applies a test if it compares the time with a constant, and reports whether it does.
 func (r *Range) narrow(test, time *expr.Expr) bool {
 	subject, op, bound := comparison(test)
-	if op == "" || !expr.Equal(subject, time) || bound.I < -farthest || bound.I > farthest {
+	if op == "" || !expr.Equal(subject, time) || bound.I < -Farthest || bound.I > Farthest {
 		return false
 	}
 	switch op {
