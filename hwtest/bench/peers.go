@@ -14,7 +14,8 @@ var beside = flag.Bool("peers", false, "run the scenarios beside Telegraf, eKuip
 
 var peerScenarios = []scenario{
 	{"2000", "the telemetry workload at 2,000 messages a second", benchBusy},
-	{"20", "the same at 20 a second", benchLight},
+	{"20", "the same at 20 a second, with as many alerts: one reading in four", benchLight},
+	{"20-calm", "the same at 20 a second, with one alert in 400 readings", benchCalm},
 	{"20000", "the same at 20,000 a second", benchHeavy},
 	{"crash", "kill -9 with 11,000 readings in the open window", benchCrash},
 	{"idle", "a minute with no message, all side by side", benchIdle},

@@ -14,6 +14,8 @@ import (
 
 var rounds = flag.Int("peers.rounds", 2, "how often each contender runs at 20 and at 2,000 messages a second")
 
+type pacedLoad struct{ perSecond, hotEvery, seconds int }
+
 // cost is what a contender spent at a rate, over all its runs.
 type cost struct {
 	contender
@@ -59,7 +61,7 @@ func (all costs) judgeAgainstPeers(b *bench, name string) {
 }
 
 // runPaced runs the contenders in turn, so many times round, and prints their costs.
-func runPaced(b *bench, perSecond, rounds int, measured time.Duration) (all costs) {
+func runPaced(b *bench, load pacedLoad, rounds int) (all costs) {
 	for _, c := range contenders(b) {
 		all = append(all, &cost{contender: c})
 	}
@@ -67,7 +69,7 @@ func runPaced(b *bench, perSecond, rounds int, measured time.Duration) (all cost
 		// One that only waits for its last window costs the next next to nothing, so the waits overlap.
 		var trials []*trial
 		for _, c := range all {
-			trials = append(trials, c.run(b, perSecond, measured))
+			trials = append(trials, c.run(b, load))
 		}
 		for i, t := range trials {
 			all[i].answers = append(all[i].answers, t.finish())
@@ -80,12 +82,14 @@ func runPaced(b *bench, perSecond, rounds int, measured time.Duration) (all cost
 	return all
 }
 
-func (c *cost) run(b *bench, perSecond int, measured time.Duration) *trial {
+func (c *cost) run(b *bench, load pacedLoad) *trial {
 	const warmUpSeconds = 2
-	t := newTrial(b, c.contender, rig.Mosquittos()[0], liveTelemetry(perSecond))
+	perSecond, w := load.perSecond, liveTelemetry(load.perSecond)
+	w.hotEvery = load.hotEvery
+	t := newTrial(b, c.contender, rig.Mosquittos()[0], w)
 	// At the lowest rate this is a round of the devices, so that alerts clear as often as they fire.
 	t.send(t.make(max(devices, warmUpSeconds*min(perSecond, 2000))), max(devices, min(perSecond, 2000)))
-	messages := t.make(int(measured.Seconds()) * perSecond)
+	messages := t.make(load.seconds * perSecond)
 	t.awaitMark(t.mark())
 	t.answers.takeDelays()
 	before := t.Usage()
@@ -98,7 +102,7 @@ func (c *cost) run(b *bench, perSecond int, measured time.Duration) *trial {
 }
 
 func benchBusy(b *bench) {
-	all := runPaced(b, 2000, *rounds, 2*windowLength)
+	all := runPaced(b, pacedLoad{2000, 400, 20}, *rounds)
 	all.with(ours, func(c *cost) {
 		all.with(bare, func(other *cost) { b.under("crocoedge / bare subscriber", c.micros()/other.micros(), 0.6, "× CPU") })
 		all.with(telegrafDisk, func(other *cost) {
@@ -112,10 +116,12 @@ func benchBusy(b *bench) {
 }
 
 func benchLight(b *bench) {
-	all := runPaced(b, 20, *rounds, 2*windowLength)
+	all := runPaced(b, pacedLoad{20, 4, 20}, *rounds)
 	all.judgeAgainstPeers(b, ours)
 	all.with(ours, func(c *cost) { b.under("alert p99", c.alertMillis(), 10, "ms") })
 }
 
+func benchCalm(b *bench) { runPaced(b, pacedLoad{20, 400, 20}, 1).judgeAgainstPeers(b, ours) }
+
 // benchHeavy has no target. A contender that falls behind shows it in the delay of its alerts.
-func benchHeavy(b *bench) { runPaced(b, 20_000, 1, windowLength/2) }
+func benchHeavy(b *bench) { runPaced(b, pacedLoad{20_000, 4000, 5}, 1) }

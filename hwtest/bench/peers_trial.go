@@ -116,9 +116,9 @@ func (f faults) String() (text string) {
 	return text[len(", "):]
 }
 
-// liveTelemetry is dated from now, since a view with a retention leaves out old readings.
+// liveTelemetry is dated from now, since a view with a retention leaves out old readings. Five a second are hot, at any rate.
 func liveTelemetry(perSecond int) *telemetry {
 	w := newTelemetry()
-	w.perSecond, w.start = perSecond, time.Now().UTC()
+	w.perSecond, w.hotEvery, w.start = perSecond, perSecond/5, time.Now().UTC()
 	return w
 }

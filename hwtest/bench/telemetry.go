@@ -16,8 +16,8 @@ const (
 	devices      = 200
 	perSecond    = 2000
 	payloadBytes = 199
-	// hotPerSecond is how many readings fire the alert, whatever the rate.
-	hotPerSecond = 5
+	// hotEvery makes five readings a second fire the alert.
+	hotEvery = perSecond / 5
 
 	telemetryStream = `
 CREATE STREAM readings (
@@ -34,7 +34,7 @@ CREATE ALERT hot ON readings PER device WHEN temp > 80 PUBLISH TO 'alerts/{devic
 
 // telemetry makes the workload's messages, and remembers enough of them to check the answers.
 type telemetry struct {
-	devices, perSecond int
+	devices, perSecond, hotEvery int
 
 	random *rand.Rand
 	start  time.Time
@@ -46,7 +46,7 @@ type telemetry struct {
 
 func newTelemetry() *telemetry {
 	return &telemetry{
-		devices: devices, perSecond: perSecond,
+		devices: devices, perSecond: perSecond, hotEvery: hotEvery,
 		random: rand.New(rand.NewPCG(2, 0)), start: time.Now().UTC().Add(-time.Hour).Truncate(time.Minute),
 	}
 }
@@ -65,7 +65,7 @@ func (w *telemetry) next(n int) iter.Seq[rig.Message] {
 func (w *telemetry) message() rig.Message {
 	at, temp := w.start.Add(time.Duration(w.count)*time.Second/time.Duration(w.perSecond)), 1500+w.random.IntN(1500)
 	// Each round of the devices is shifted by one, so that none is hot twice running, and each hot reading starts an alert.
-	if (w.count+w.count/w.devices+1)%(w.perSecond/hotPerSecond) == 0 {
+	if (w.count+w.count/w.devices+1)%w.hotEvery == 0 {
 		temp += 7000
 		w.hot++
 	}
