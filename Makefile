@@ -8,7 +8,7 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	crypto/tls crypto/x509/... encoding/asn1 encoding/json log/... mime/... net net/http/... net/netip net/url os/... regexp/... \
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
-	./agent $(addprefix ./agent/internal/,alert backfill core doctor fleet homeassistant hook latest live metrics output planner publish simulate web/...) \
+	./agent $(addprefix ./agent/internal/,backfill core doctor fleet homeassistant hook latest live metrics output planner publish simulate web/...) \
 	./boards/... ./cache/... ./clientpush ./cmd/... ./deltastore/... ./impact/internal/unseen ./internal/httpclient \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sparkplug ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
 	./mqtt/internal/embedded ./mqtt/internal/remote ./sync/...

@@ -18,7 +18,7 @@ var peerScenarios = []scenario{
 	{"20-calm", "the same at 20 a second, with one alert in 400 readings", benchCalm},
 	{"20000", "the same at 20,000 a second", benchHeavy},
 	{"crash", "kill -9 with 11,000 readings in the open window", benchCrash},
-	{"idle", "a minute with no message, all side by side", benchIdle},
+	{"idle", "two minutes with no message, all side by side", benchIdle},
 	{"flood", "draining a broker's queue on one core", benchFlood},
 	{"scale", "crocoedge's CPU a message in a flood, with ten times the devices, views or history", benchScale},
 }
@@ -64,15 +64,16 @@ func benchIdle(b *bench) {
 	for i, p := range processes {
 		spent[i] = p.Usage()
 	}
-	time.Sleep(time.Minute)
-	fmt.Printf("  %-26s%12s%12s%16s\n", "", "switches", "CPU ms", "bytes written")
+	const minutes = 2 // Go collects garbage that often, even when idle.
+	time.Sleep(minutes * time.Minute)
+	fmt.Printf("  %-26s%14s%12s%16s\n", "", "switches/min", "CPU ms/min", "bytes written")
 	for i, p := range processes {
 		spent[i] = p.Usage().Since(spent[i])
-		fmt.Printf("  %-26s%12d%12.1f%16d\n", names[i], spent[i].Switches, spent[i].CPU.Seconds()*1e3, spent[i].WrittenBytes)
+		fmt.Printf("  %-26s%14d%12.1f%16d\n", names[i], spent[i].Switches/minutes, spent[i].CPU.Seconds()*1e3/minutes, spent[i].WrittenBytes)
 	}
 	for i, name := range names {
 		if target, judged := map[string]float64{ours: 60, embedded: 150}[name]; judged {
-			b.under(name, float64(spent[i].Switches), target, "switches")
+			b.under(name, float64(spent[i].Switches)/minutes, target, "switches/min")
 			b.under(name, float64(spent[i].WrittenBytes), 1, "bytes")
 		}
 	}

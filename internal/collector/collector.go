@@ -10,10 +10,12 @@ import (
 )
 
 const (
-	// runtimeBytes allows for stacks, the collector's own tables and partly used spans.
-	runtimeBytes = 5 << 20
-	// leastMemoryBytes keeps a small heap from being collected all the time.
-	leastMemoryBytes = 12 << 20
+	// marginBytes is the least that the runtime itself leaves free under a limit.
+	marginBytes = 1 << 20
+	// leastRoomBytes keeps a small heap from being collected all the time.
+	leastRoomBytes = 5 << 19
+	// ampleRoomBytes is where room stops being half of what is in use, until it is a quarter.
+	ampleRoomBytes = 8 << 20
 )
 
 var ceiling atomic.Int64
@@ -27,26 +29,35 @@ func Pace() {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	read := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 	var adjust func(struct{})
 	adjust = func(struct{}) {
-		metrics.Read(live)
-		inUse := int64(live[0].Value.Uint64())
-		limit := runtimeBytes + inUse*5/4
-		if most := ceiling.Load(); most > 0 {
-			// A limit under what is in use would free nothing, and collect without end.
-			limit = min(limit, max(most, runtimeBytes+inUse*11/10))
-		}
-		debug.SetMemoryLimit(max(leastMemoryBytes, limit))
+		metrics.Read(samples)
+		debug.SetMemoryLimit(limitFor(read(0), read(1)-read(2)-read(3)-read(4), ceiling.Load()))
 		// The cleanup of an object that nothing holds runs after the next collection.
 		runtime.AddCleanup(new(*byte), adjust, struct{}{})
 	}
 	adjust(struct{}{})
 }
 
-// Tighten suits a command whose memory only grows until it ends, and which Pace would have collect all the time.
+// Tighten suits a command whose memory only grows until it ends.
 func Tighten() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
+}
+
+// limitFor always leaves room for garbage, or the collector would run without end.
+// overhead is what the runtime holds besides objects: stacks, its own tables and partly used spans.
+func limitFor(inUse, overhead, ceiling int64) int64 {
+	needed := inUse + overhead + max(marginBytes, (inUse+overhead)/25)
+	room := max(min(inUse/2, ampleRoomBytes), inUse/4)
+	if ceiling > 0 {
+		room = min(room, max(ceiling-needed, inUse/10))
+	}
+	return needed + max(room, leastRoomBytes)
 }

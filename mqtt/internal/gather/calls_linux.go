@@ -11,8 +11,11 @@ import (
 // None of these calls can block. They are made raw, since an ordinary one wakes the
 // runtime's monitor thread, which then polls for as long as the process is awake.
 
-func readNow(fd uintptr, p []byte) (int, error) {
-	n, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+func readNow(fd uintptr, p []byte) (int, error)  { return transfer(unix.SYS_READ, fd, p) }
+func writeNow(fd uintptr, p []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, p) }
+
+func transfer(call, fd uintptr, p []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
 	if errno != 0 {
 		return 0, errno
 	}

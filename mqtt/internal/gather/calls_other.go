@@ -10,6 +10,8 @@ import (
 
 func readNow(fd uintptr, p []byte) (int, error) { return unix.Read(int(fd), p) }
 
+func writeNow(uintptr, []byte) (int, error) { return 0, errors.ErrUnsupported }
+
 // Elsewhere messages are read as they come.
 func setLowWater(uintptr, int) error { return errors.ErrUnsupported }
 

@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -106,5 +107,18 @@ func TestReadWaitsForEnoughOrItsTime(t *testing.T) {
 	time.AfterFunc(5*time.Millisecond, func() { far.Close() })
 	if _, err := s.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Fatalf("a closed peer gave %v", err)
+	}
+}
+
+func TestWriteOutlastsAFullBuffer(t *testing.T) {
+	s, far := connect(t)
+	sent := bytes.Repeat([]byte("0123456"), 1<<20)
+	go func() {
+		defer s.Close()
+		_, _ = s.Write(sent[:3])
+		_, _ = s.Write(sent[3:])
+	}()
+	if got, err := io.ReadAll(far); err != nil || !bytes.Equal(got, sent) {
+		t.Fatalf("%d of %d bytes came, or they differ: %v", len(got), len(sent), err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Socket is a TCP connection whose reads can be put off. One goroutine reads it.
+// Socket is a TCP connection whose reads can be put off. One goroutine reads it, and one writes.
 //
 // Sleeping would not do: Go's poller wakes for each packet, whether or not anyone reads.
 // So the kernel is told, by SO_RCVLOWAT, to keep quiet until there is enough.
@@ -67,6 +67,19 @@ func (s *Socket) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	return s.count, nil
+}
+
+// Write leaves it to the ordinary way to wait, and to report an error.
+func (s *Socket) Write(p []byte) (written int, err error) {
+	_ = s.raw.Write(func(fd uintptr) bool {
+		written, _ = writeNow(fd, p)
+		return true
+	})
+	if written == len(p) {
+		return written, nil
+	}
+	more, err := s.Conn.Write(p[written:])
+	return written + more, err
 }
 
 func (s *Socket) awaitOnce(fd uintptr) (done bool) {

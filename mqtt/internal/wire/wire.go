@@ -39,7 +39,8 @@ const (
 	// MaxControlBytes is our limit on any packet but PUBLISH, and on a PUBLISH's properties.
 	MaxControlBytes = 256 << 10
 
-	topicCacheBytes = 128 << 10
+	// topicsPerBuffer sizes the cache of topics: 128 KiB for a device, and 1 MiB for a broker that brings them all.
+	topicsPerBuffer = 32
 )
 
 // ErrMalformed means that the peer broke the protocol.
@@ -159,7 +160,7 @@ func (r *Reader) intern(name []byte) string {
 		return s
 	}
 	const overheadBytes = 48
-	if r.topicBytes += len(name) + overheadBytes; r.topicBytes > topicCacheBytes {
+	if r.topicBytes += len(name) + overheadBytes; r.topicBytes > topicsPerBuffer*r.in.Size() {
 		clear(r.topics)
 		r.topicBytes = len(name) + overheadBytes
 	}
