@@ -308,7 +308,12 @@ func (r *run) keep(asked *shape.Shape, guess float64, edge bool) (*entry, []*can
 		c.policy.Ask(&k.record)
 		r.note(k, asked, guess)
 		r.widen(k, p)
-		if asks, k.rest = append(asks, k), max(0, k.rest-1); k.rest == 0 && k.demand.asks > 1 && shape.Find(asked, k.shape, shape.Ends) != nil {
+		// The groups that an edge completes have recurred, so waiting for it to do so too would only cost a scan.
+		foreseen := edge && k.demand.asks == 1 && c.Bytes() < c.policy.Budget/2
+		if foreseen {
+			k.record.Foresee()
+		}
+		if asks, k.rest = append(asks, k), max(0, k.rest-1); k.rest == 0 && (foreseen || k.demand.asks > 1) && shape.Find(asked, k.shape, shape.Ends) != nil {
 			r.appraise(k, guess)
 			open, records = append(open, k), append(records, &k.record)
 		}

@@ -164,6 +164,11 @@ var buildCosts = [...]float64{shape.Rows: 20, shape.Rollup: 60, shape.Maintained
 func (r *run) appraise(k *candidate, guess float64) {
 	record := &k.record
 	cost, rows := r.estimate(k.shape)
+	if k.shape.Kind == shape.Rollup {
+		if wanted := k.shape.Source(); slices.ContainsFunc(r.cache.entries, func(e *entry) bool { return shape.Find(wanted, e.shape, shape.Ends) != nil }) {
+			cost = rows * heldCost
+		}
+	}
 	if record.Without == 0 {
 		record.Without = guess
 	}

@@ -141,6 +141,8 @@ func (r *run) extend(e *entry, pending int64) (err error) {
 	read := r.read
 	if pruner == nil && pending <= row.BatchRows {
 		read = r.readLatest
+	} else if e.cut == 0 && e.shape.Kind == shape.Rollup {
+		read = r.sourceFor(e.shape)
 	}
 	err = read(e.input, e.cut, pruner, func(b *row.Batch) (err error) {
 		if !e.wants(&b.Cols[time]) {
@@ -161,6 +163,22 @@ func (r *run) extend(e *entry, pending int64) (err error) {
 		err = r.endFold(e, q)
 	}
 	return errors.Join(err, r.checkSize(e))
+}
+
+type reader func(input ivm.Input, from uint64, pruner *ivm.Query, take func(*row.Batch) error) error
+
+// sourceFor reads what a Rollup is built from: held rows if there are any that will do, or else the store.
+func (r *run) sourceFor(s *shape.Shape) reader {
+	wanted := s.Source()
+	guess, _ := r.estimate(wanted)
+	held := r.find(wanted, guess)
+	if held == nil || shape.Find(wanted, held.shape, shape.Ends) == nil {
+		return r.read
+	}
+	rows := held.rows.Select(wanted.Range.From, wanted.Range.To, wanted.Where)
+	return func(input ivm.Input, _ uint64, _ *ivm.Query, take func(*row.Batch) error) error {
+		return rows.Read(input.Needs, take)
+	}
 }
 
 // wants notes some event times, and reports whether any may be in the entry's range.

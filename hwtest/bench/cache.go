@@ -63,7 +63,7 @@ func benchCache(b *bench) {
 		// Equal runs differ by a few percent.
 		b.under(w.name+": score, of the best baseline", 100*cpu["score"]/best, 105, "%")
 	}
-	cpu := comparePolicies(b, starts, neverRepeating, 48, []string{"none", "score"}, model)
+	cpu := comparePolicies(b, starts, neverRepeating, 32, slices.Repeat([]string{"none", "score"}, 3), model)
 	b.under("never repeating: overhead", 100*(cpu["score"]/cpu["none"]-1), 5, "%")
 }
 
@@ -123,7 +123,7 @@ func awaitIdle() {
 const pairedRuns = "paired runs"
 
 // comparePolicies returns the pairedRuns so far and the CPU seconds of each policy, whose answers must be those of the first.
-// They take turns at each round, so that a busy machine slows all alike.
+// They take turns at each round, so that a busy machine slows all alike. Of agents with one policy, the least disturbed counts.
 func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, rounds int, policies []string, model string) map[string]float64 {
 	cpu := map[string]float64{}
 	for _, start := range starts {
@@ -143,12 +143,17 @@ func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, roun
 		for round := range rounds {
 			w.now = w.now.Add(cacheDay / time.Duration(rounds))
 			queries, rest := workload(w, 2*round/rounds), messages
-			answers := make([][][sha256.Size]byte, len(agents))
+			answers, least := make([][][sha256.Size]byte, len(agents)), map[string]float64{}
 			for _, i := range w.Perm(len(agents)) {
 				rest = ingestUntil(b, agents[i], messages, w.now)
 				var spent time.Duration
 				answers[i], spent = timeQueries(b, agents[i], queries)
-				cpu[policies[i]] += spent.Seconds()
+				if other, timed := least[policies[i]]; !timed || spent.Seconds() < other {
+					least[policies[i]] = spent.Seconds()
+				}
+			}
+			for policy, seconds := range least {
+				cpu[policy] += seconds
 			}
 			for i := range agents {
 				for k, query := range queries {

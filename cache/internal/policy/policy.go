@@ -70,6 +70,9 @@ func (p *Policy) Ask(r *Record) {
 	r.asks, r.credit, r.window, r.at = r.asks*fade+1, r.credit*fade, r.window<<(p.now-r.at)|1, p.now
 }
 
+// Foresee counts an ask that has yet to come.
+func (r *Record) Foresee() { r.asks++ }
+
 // Saving is what one use is expected to gain.
 func (r *Record) Saving() float64 { return r.Without - r.With - r.Upkeep }
 

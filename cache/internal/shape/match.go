@@ -206,7 +206,7 @@ func (m *Match) Plan(rows plan.Node, columns row.Schema, edge func(*Shape) plan.
 
 // edge returns rows with the held columns for part of a bucket. What the answer does not read is NULL.
 func (m *Match) edge(r Range, source func(*Shape) plan.Node) plan.Node {
-	part := Shape{Kind: Rollup, Range: r}
+	part := Shape{Kind: Rollup, Leaves: m.asked.Leaves[:1], Range: r}
 	part.Calls, _ = allStates(m.asked.Calls)
 	for _, test := range m.asked.Where {
 		if readsWithin(test, 0, m.width) {
@@ -229,13 +229,6 @@ func (m *Match) edge(r Range, source func(*Shape) plan.Node) plan.Node {
 		}
 		wide.Exprs = append(wide.Exprs, value)
 	}
-	rows := &Shape{Leaves: m.asked.Leaves[:1], Where: part.Where, Range: r}
-	used := columnsRead(m.width, slices.Concat(part.Keys, part.Where, argumentsOf(part.Calls))...)
-	for c, column := range columnsOf(rows.input(), 0) {
-		if used[c] {
-			rows.Keys = append(rows.Keys, column)
-		}
-	}
-	wide.Input = &plan.Aggregate{Input: source(rows), Keys: part.Keys, Calls: part.Calls, Columns: part.Schema()}
+	wide.Input = &plan.Aggregate{Input: source(part.Source()), Keys: part.Keys, Calls: part.Calls, Columns: part.Schema()}
 	return wide
 }

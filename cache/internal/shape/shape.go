@@ -136,6 +136,18 @@ func (s *Shape) Plan() plan.Node {
 	return narrow
 }
 
+// Source returns the shape of the rows that a Rollup is made from.
+func (s *Shape) Source() *Shape {
+	rows := &Shape{Leaves: s.Leaves[:1], Where: s.Where, Range: s.Range}
+	used := columnsRead(len(rows.input()), slices.Concat(s.Keys, s.Where, argumentsOf(s.Calls), []*expr.Expr{rows.Time()})...)
+	for c, column := range columnsOf(rows.input(), 0) {
+		if used[c] {
+			rows.Keys = append(rows.Keys, column)
+		}
+	}
+	return rows
+}
+
 // Relations lists the streams and tables that the shape reads.
 func (s *Shape) Relations() (names []string) {
 	for _, l := range s.Leaves {

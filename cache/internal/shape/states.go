@@ -108,8 +108,9 @@ func (m merger) merge(state plan.Call) *expr.Expr {
 	merged := plan.Call{Func: state.Func, Type: state.Type, Args: []*expr.Expr{m.column(state)}, Params: state.Params}
 	switch state.Func {
 	case "count":
-		merged.Func = "sum"
-		return orZero(m.add(merged))
+		if merged.Func = "sum"; len(m.Keys) == 0 { // There is then a group even of no parts.
+			return orZero(m.add(merged))
+		}
 	case SumParts, SumRest:
 		merged.Args = []*expr.Expr{m.column(renamed(state, SumParts, row.Float, state.Args...)), m.column(renamed(state, SumRest, row.Float, state.Args...))}
 	case "first":
