@@ -294,6 +294,13 @@ func (l *life) survive(repairs bool) (missing int) {
 		l.t.Fatal("an answer lacks rows, and has no warning")
 	}
 
+	// Damage to a part that nothing has read is found later, unless a repair has looked for it.
+	aside := len(l.storeFiles()["damaged"])
+	foundMore := func() bool {
+		before := aside
+		aside = len(l.storeFiles()["damaged"])
+		return aside > before && !repairs
+	}
 	if l.random.IntN(2) == 0 {
 		l.crash()
 	}
@@ -303,10 +310,13 @@ func (l *life) survive(repairs bool) (missing int) {
 	}
 	l.check(l.Sync(l.t.Context()))
 	l.requireOnlySent("upstream", l.synced())
-	want(l.t, "rows missing after more have come", l.requireOnlySent("the stream", l.served()), missing)
+	if now := l.requireOnlySent("the stream", l.served()); !foundMore() {
+		want(l.t, "rows missing after more have come", now, missing)
+	}
 	lost, totals := l.status().Store.Lost, l.all("totals")
-	l.restart()
-	want(l.t, "losses after a restart", strings.Join(l.status().Store.Lost, "\n"), strings.Join(lost, "\n"))
+	if l.restart(); !foundMore() {
+		want(l.t, "losses after a restart", strings.Join(l.status().Store.Lost, "\n"), strings.Join(lost, "\n"))
+	}
 	want(l.t, "pending rows", l.pending("totals")+l.pending("floors"), 0)
 	want(l.t, "the view after a restart", l.all("totals"), totals)
 	l.requireRightViews()
