@@ -94,8 +94,12 @@ func (s *Socket) readOnce(fd uintptr) (done bool) {
 	for s.err = unix.EINTR; s.err == unix.EINTR; { //nolint:errorlint // It is a bare errno.
 		s.count, s.err = readNow(fd, s.buffer)
 	}
+	if empty := s.err == unix.EAGAIN; !empty || s.lowWater == 1 { //nolint:errorlint // Likewise.
+		return !empty
+	}
 	// A mark that could not be lowered would hide the next message, so that ends the connection.
-	return s.err != unix.EAGAIN || !s.setLowWater(fd, 1) //nolint:errorlint // Likewise.
+	// Before Linux 4.18, lowering it does not announce what has come since the read.
+	return !s.setLowWater(fd, 1) || s.readOnce(fd)
 }
 
 func (s *Socket) setLowWater(fd uintptr, bytes int) bool {
