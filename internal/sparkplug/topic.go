@@ -35,9 +35,9 @@ type address struct {
 func parseTopic(topic string) (address, error) {
 	var levels [6]string
 	count := 0
-	for level := range strings.SplitSeq(topic, "/") {
-		levels[min(count, 5)] = level
-		count++
+	// An iterator would allocate, as this package is built without inlining.
+	for more := true; more; count++ {
+		levels[min(count, 5)], topic, more = strings.Cut(topic, "/")
 	}
 	a, wanted := address{Node{levels[1], levels[3]}, levels[2], levels[4]}, 4
 	switch {
