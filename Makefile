@@ -133,6 +133,7 @@ test-arm: export TEST_EMULATOR = qemu-arm-static -cpu arm1176
 test-arm:
 	@. ./.ci/tools && CGO_ENABLED=0 $(env_armv6) $(GO) test -short -vet=off -trimpath $(SMALL) \
 		-gcflags=github.com/parquet-go/parquet-go=$(EVERYWHERE),softfloat=1 -exec "$$TEST_EMULATOR" -timeout 1h -skip '^($(SKIP))$$' ./...
+	@. ./.ci/tools && CGO_ENABLED=0 $(env_arm64) $(GO) test -short -vet=off -trimpath $(SMALL) -exec qemu-aarch64-static ./ivm/internal/lanes
 
 # Each fault at each step on disk and upstream.
 .PHONY: faults
