@@ -39,8 +39,6 @@ type run struct {
 	// rewritten has each node that has been dealt with, and inRegion those whose scans have.
 	rewritten map[plan.Node]plan.Node
 	inRegion  map[plan.Node]bool
-	// interleaved marks the nodes whose rows reach the result mixed with others in the order in which they are read.
-	interleaved map[plan.Node]bool
 	// sources are the rows of the scans that stand in for subplans, by name.
 	sources map[string]source
 
@@ -72,25 +70,12 @@ type miss struct {
 func (c *Cache) newRun(store Store, root plan.Node, m mode) *run {
 	r := &run{
 		cache: c, store: store, mode: m, flattener: shape.NewFlattener(root, store.Now()),
-		rewritten: map[plan.Node]plan.Node{}, inRegion: map[plan.Node]bool{}, interleaved: map[plan.Node]bool{},
+		rewritten: map[plan.Node]plan.Node{}, inRegion: map[plan.Node]bool{},
 	}
-	if r.markInterleaved(root, false); r.flattener.Fragile() {
+	if r.flattener.Fragile() || r.flattener.Interleaves() {
 		r.rewritten[root] = root
 	}
 	return r
-}
-
-func (r *run) markInterleaved(node plan.Node, inUnion bool) {
-	if was, seen := r.interleaved[node]; seen && (was || !inUnion) {
-		return
-	}
-	r.interleaved[node] = inUnion
-	if _, groups := node.(*plan.Aggregate); !groups {
-		_, unites := node.(*plan.Union)
-		for _, input := range node.Inputs() {
-			r.markInterleaved(input, inUnion || unites)
-		}
-	}
 }
 
 // Answer returns a query's rows. It reads only streams and tables.
@@ -183,9 +168,7 @@ func (r *run) rewriteScans(top plan.Node, reads []*expr.Expr) {
 	for _, asked := range region.Scans(reads) {
 		// The filters of one reader say nothing of what the others need.
 		if scan := asked.Leaves[0].Node; scan == top || !r.flattener.Shared(scan) {
-			if r.rewritten[scan] = scan; r.interleaved[scan] {
-				continue
-			}
+			r.rewritten[scan] = scan
 			if rows, m := r.serve(asked, 0, false); m != nil {
 				r.rewritten[scan] = rows.Scan // Its filters are still above it.
 			}

@@ -11,8 +11,9 @@ import (
 
 const (
 	mostCandidates = 96
-	// mostFamilyBytes keeps queries with huge lists of constants from filling memory with candidates.
+	// These keep queries with huge lists of constants from filling memory with candidates.
 	mostFamilyBytes = 2048
+	mostShapeBytes  = 32 << 10
 	// hullAsks is for how many asks, at least, a range is remembered.
 	hullAsks = 64
 )
@@ -71,10 +72,13 @@ func (h *hull) all() shape.Range { return h.newer.Hull(h.older) }
 
 // candidateFor returns nil for a proposal that is too large to remember.
 func (c *Cache) candidateFor(p shape.Proposal) *candidate {
+	if len(p.Family) > mostFamilyBytes || p.Bytes() > mostShapeBytes {
+		return nil
+	}
 	if i := slices.IndexFunc(c.candidates, func(k *candidate) bool { return k.family == p.Family }); i >= 0 {
 		return c.candidates[i]
 	}
-	if len(p.Family) > mostFamilyBytes || len(c.candidates) >= mostCandidates && !c.dropCandidate() {
+	if len(c.candidates) >= mostCandidates && !c.dropCandidate() {
 		return nil
 	}
 	k := &candidate{family: p.Family, shape: p.Shape, grid: p.Grid, record: policy.Record{Kind: int(p.Kind), General: p.General}}
@@ -130,7 +134,9 @@ func (r *run) widen(k *candidate, p shape.Proposal) {
 		}
 		wanted = wanted.Outward(k.grid)
 	}
-	k.shape = p.Widen(k.shape, wanted)
+	if k.shape = p.Widen(k.shape, wanted); k.shape.Bytes() > mostShapeBytes {
+		k.shape = p.Widen(p.Shape, wanted)
+	}
 }
 
 // nearlyReachesEnd reports whether a stream has fewer rows after a range than in it.

@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/crocoedge/crocoedge/cache"
@@ -137,8 +138,8 @@ func (s *cacheStore) Forecast(relation string, span time.Duration) (rows float64
 }
 
 func (s *cacheStore) Views(relation string) (views []cache.View) {
-	c, all := s.core, findSource(s.sources, relation).views
-	for _, v := range all[:min(len(all), mostViewsMatched)] {
+	c, source := s.core, findSource(s.sources, relation)
+	for _, v := range source.views[:min(len(source.views), mostViewsMatched)] {
 		if v.locked || v.transient || v.def.Fleet != nil || v.cut == 0 || v.cut > s.cut || !v.state.Settled() || !v.state.InMemory() {
 			continue
 		}
@@ -149,12 +150,26 @@ func (s *cacheStore) Views(relation string) (views []cache.View) {
 		for _, input := range v.inputs {
 			pending += s.Count(input.source.def.Name)
 		}
+		completeFrom := c.completeFrom(v)
+		if completeFrom != timeBegins {
+			completeFrom = source.asCurrentTime(completeFrom)
+		}
 		if pending >= 0 {
 			views = append(views, cache.View{
 				Name: v.def.Name, Plan: v.def.Plan, State: v.state, Cut: v.cut, Pending: pending,
-				CompleteFrom: c.completeFrom(v), Lock: func() func() { return lock(s.job, v) },
+				CompleteFrom: completeFrom, Lock: func() func() { return lock(s.job, v) },
 			})
 		}
 	}
 	return views
+}
+
+// asCurrentTime returns an upper bound on the event times of rows that have left, or timeEnds if it may be of another column than today's.
+func (s *source) asCurrentTime(last int64) int64 {
+	for _, v := range s.versions {
+		if !s.isTable() && (v.isTable || !strings.EqualFold(v.def.Columns[v.def.TimeColumn].Name, s.def.Columns[s.def.TimeColumn].Name)) {
+			return timeEnds
+		}
+	}
+	return last
 }

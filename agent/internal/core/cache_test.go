@@ -234,3 +234,82 @@ func TestAdviceIsAViewThatTheQueriesThenUse(t *testing.T) {
 	wantPart(t, "with the view", g.reads(query), "reads the view readings_by_day_room_2")
 	want(t, "once it is taken", g.rows("SHOW ADVICE"), "")
 }
+
+func TestTheOrderOfReadingIsTheSameWithTheCache(t *testing.T) {
+	const schema = readings + "CREATE TABLE rooms (room TEXT PRIMARY KEY);"
+	g, plain := newCachingGateway(t, schema, "cache.policy=lru"), newCachingGateway(t, schema, "memory.cache=0")
+	for _, g := range []*gateway{g, plain} {
+		g.query("INSERT INTO rooms VALUES ('z'), ('b'), ('y')", core.Fresh)
+	}
+	for _, query := range []string{
+		"SELECT sum(temp) FROM (FROM readings LIMIT 100)",
+		"SELECT sum(temp) FROM (SELECT DISTINCT ON (room) * FROM readings)",
+		"SELECT sum(temp * place) FROM (SELECT temp, row_number() OVER () AS place FROM readings)",
+		"SELECT max(room) FROM readings UNION ALL FROM rooms UNION ALL SELECT room FROM readings WHERE temp = 15",
+		"SELECT min(room) FROM rooms UNION ALL SELECT room FROM readings WHERE temp = 15 UNION ALL FROM rooms",
+		"SELECT max(room) FROM (SELECT room FROM readings WHERE temp > 20 UNION ALL SELECT room FROM readings WHERE temp < 16 LIMIT 300)",
+		"SELECT room, (SELECT count(*) FROM readings) FROM rooms WHERE room IN ('y', 'z', 'b')",
+	} {
+		wanted := plain.rows(query)
+		for range 3 {
+			want(t, query, g.rows(query), wanted)
+		}
+	}
+}
+
+func TestTiesAreBrokenByTheQuerysOwnColumns(t *testing.T) {
+	for _, ranked := range []string{
+		"(FROM readings ORDER BY ts LIMIT 1)",
+		"(SELECT *, row_number() OVER (ORDER BY ts) AS place FROM readings) WHERE place + 0 = 1",
+		"(SELECT max(ts) AS newest FROM readings) ASOF JOIN readings ON newest >= ts",
+	} {
+		var answers []string
+		for _, budget := range []string{"memory.cache=1MiB", "memory.cache=0"} {
+			g := newGateway(t, readings, "upstream.url=", "cache.policy=lru", budget)
+			for i, room := range []string{"a", "b"} {
+				g.deliver(mqtt.Message{Topic: "s/" + room, Payload: fmt.Appendf(nil, `{"ts":%d,"temp":%d}`, noon, 2-i)})
+			}
+			g.repeat("SELECT sum(temp), min(room) FROM "+ranked, 3)
+			answers = append(answers, g.rows("SELECT sum(temp) FROM "+ranked))
+		}
+		want(t, ranked, answers[0], answers[1])
+	}
+}
+
+func TestHugeQueriesLeaveNoCandidates(t *testing.T) {
+	numbers := make([]string, 2000)
+	for i := range numbers {
+		numbers[i] = fmt.Sprint(i)
+	}
+	g := newCachingGateway(t, readings, "cache.policy=lru")
+	for _, query := range []string{
+		"SELECT count(*) FILTER (WHERE temp IN (" + strings.Join(numbers, ",") + ")) FROM readings",
+		"SELECT median(temp) FROM readings JOIN (VALUES (" + strings.Join(numbers, "),(") + ")) v(n) ON temp = n",
+	} {
+		g.repeat(query, 3)
+		if reads := g.reads(query); strings.Contains(reads, "roll-up") || strings.Contains(reads, "groups of") {
+			t.Errorf("%.60s is remembered, and %.60s", query, reads)
+		}
+	}
+}
+
+func TestRetentionByAnEarlierEventTimeReachesCachedResults(t *testing.T) {
+	const stream = "CREATE STREAM readings (room TEXT FROM TOPIC(2), ts TIMESTAMP EVENT TIME, due TIMESTAMP) WITH (topic = 's/+', retention = '4 days');"
+	const query = "SELECT count(*) FROM readings WHERE due >= TIMESTAMP '2026-04-01'"
+	for name, view := range map[string]string{
+		"a result": "",
+		"a view":   "CREATE MATERIALIZED VIEW daily AS SELECT date_trunc('day', due) AS day, count(*) AS n FROM readings GROUP BY ALL;",
+	} {
+		g := newGateway(t, stream+view, "upstream.url=", "memory.cache=1MiB", "cache.policy=lru")
+		reading := fmt.Sprintf(`{"ts":%d,"due":"2026-05-01T00:00:00Z"}`, g.wall)
+		g.deliver(mqtt.Message{Topic: "s/a", Payload: []byte("[" + strings.Repeat(reading+",", 99) + reading + "]")})
+		g.reload(strings.Replace(stream, " EVENT TIME, due TIMESTAMP", ", due TIMESTAMP EVENT TIME", 1) + view)
+		if view == "" {
+			g.repeat(query, 3)
+			wantPart(t, name, g.reads(query), "roll-up")
+		}
+		g.wait(10 * aDay)
+		got := g.rows(query)
+		want(t, name, got+" "+g.rows("FROM readings LIMIT 1"), "0 ")
+	}
+}

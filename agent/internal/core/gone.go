@@ -86,7 +86,7 @@ func (c *Core) noteGone(s *source, g goneRows) {
 	c.store.Set(keyOf(gonePrefix, s.def.Name), stored)
 	c.storage.gone[s] = list
 	c.commitSoon()
-	c.caching.Forget(s.def.Name, g.last)
+	c.caching.Forget(s.def.Name, s.asCurrentTime(g.last))
 	for _, v := range s.views {
 		c.noteLack(v)
 	}

@@ -203,14 +203,15 @@ func argumentsOf(calls []plan.Call) (exprs []*expr.Expr) {
 }
 
 // Steady reports whether a plan's rows depend on its relations' alone: not on the time, on when those came, or on the plan around it.
+// Whatever ranks rows does depend on that plan, since ties are broken by the columns that it reads.
 func Steady(root plan.Node) bool {
 	steady := true
 	plan.Walk(root, func(node plan.Node) {
 		switch n := node.(type) {
-		case *plan.Clock, *plan.Rolling, *plan.Retain:
+		case *plan.Clock, *plan.Rolling, *plan.Retain, *plan.TopK, *plan.Window:
 			steady = false
 		case *plan.Join:
-			steady = steady && !n.Lookup
+			steady = steady && !n.Lookup && n.AsOf == nil
 		case *plan.Aggregate:
 			steady = steady && !mayFactor(n)
 		}
