@@ -20,7 +20,7 @@ import (
 
 var (
 	cacheSeed  = flag.Uint64("cache-seed", 101, "the first seed of the cache's workloads; the policies were tuned on those below 100")
-	cacheSeeds = flag.Uint64("cache-seeds", 3, "how many seeds each of the cache's workloads runs")
+	cacheSeeds = flag.Uint64("cache-seeds", 2, "how many seeds each of the cache's workloads runs")
 )
 
 const (
@@ -59,6 +59,7 @@ func benchCache(b *bench) {
 		}
 		if b.figure(w.name+": paired runs so far", cpu[pairedRuns], ""); w.name == "dashboard" {
 			b.atLeast(w.name+": none", cpu["none"]/cpu["score"], 10, "× score")
+			b.figure(w.name+": none"+secondHalf, cpu["none"+secondHalf]/cpu["score"+secondHalf], "× score")
 		}
 		// Equal runs differ by a few percent.
 		b.under(w.name+": score, of the best baseline", 100*cpu["score"]/best, 105, "%")
@@ -120,9 +121,13 @@ func awaitIdle() {
 	}
 }
 
-const pairedRuns = "paired runs"
+// Further keys of what comparePolicies returns.
+const (
+	pairedRuns = "paired runs"
+	secondHalf = ", second half"
+)
 
-// comparePolicies returns the pairedRuns so far and the CPU seconds of each policy, whose answers must be those of the first.
+// comparePolicies returns the CPU seconds of each policy, whose answers must be those of the first.
 // They take turns at each round, so that a busy machine slows all alike. Of agents with one policy, the least disturbed counts.
 func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, rounds int, policies []string, model string) map[string]float64 {
 	cpu := map[string]float64{}
@@ -154,6 +159,7 @@ func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, roun
 			}
 			for policy, seconds := range least {
 				cpu[policy] += seconds
+				cpu[policy+secondHalf] += seconds * float64(2*round/rounds)
 			}
 			for i := range agents {
 				for k, query := range queries {

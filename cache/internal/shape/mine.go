@@ -13,8 +13,9 @@ const (
 	// edgeRows is how many rows a bucket may have if ranges cut it, since those are folded one by one.
 	edgeRows = 8192
 	// leastBuckets is how many buckets such a range should span.
-	leastBuckets = 3
-	mostCalls    = 24
+	leastBuckets   = 3
+	mostCalls      = 24
+	edgeGridsAhead = 3
 )
 
 // widths are the buckets that the miner chooses from, each a multiple of the next.
@@ -67,6 +68,9 @@ func (m Miner) Propose(asked *Shape, edge bool) (proposals []Proposal) {
 	if asked.Kind == Rows {
 		specific := *asked
 		specific.Range = asked.Range.Outward(m.grid())
+		if edge { // A sliding range will cut the next buckets soon.
+			specific.Range.To += edgeGridsAhead * m.grid()
+		}
 		general := specific
 		general.Where = nil
 		add(&general, &specific, m.grid())
