@@ -150,7 +150,7 @@ func (r *run) serveFromView(asked *shape.Shape, least float64) (standIn, *shape.
 			continue
 		}
 		m := shape.Find(asked, s.Shape, shape.Ends)
-		if m == nil || v.Pending > 0 && !(s.states && m.Merges) {
+		if m == nil || v.Pending > 0 && (!s.states || !m.Merges) {
 			continue
 		}
 		cost := viewCost(v.State.StateBytes())

@@ -116,7 +116,7 @@ func ingestUntil(b *bench, a *agent.Agent, messages []rig.Message, end time.Time
 
 // awaitIdle returns once the agent has no work left, such as a compaction or a paired run. On one core, that work delays the sleeper.
 func awaitIdle() {
-	for before := time.Duration(-time.Second); boards.CPUTime()-before > 300*time.Microsecond; time.Sleep(time.Millisecond) {
+	for before := -time.Second; boards.CPUTime()-before > 300*time.Microsecond; time.Sleep(time.Millisecond) {
 		before = boards.CPUTime()
 	}
 }

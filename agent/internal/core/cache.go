@@ -157,7 +157,7 @@ func (c *Core) usesCache(j *job, bound *plan.Query, inputs []ivm.Input) bool {
 		return false
 	}
 	views, sources := c.readBy(j, inputs)
-	return len(views) == 0 && !(slices.ContainsFunc(sources, (*source).constrained) && impact.Aggregates(bound))
+	return len(views) == 0 && (!slices.ContainsFunc(sources, (*source).constrained) || !impact.Aggregates(bound))
 }
 
 func (c *Core) explainCache(j *job, bound *plan.Query) []string {

@@ -145,9 +145,10 @@ func (s *Shape) Select() (text string, keys []string) {
 	}
 	for _, c := range s.Calls {
 		funcs := []string{c.Func}
-		if c.Func == SumParts {
+		switch c.Func {
+		case SumParts:
 			funcs = []string{"sum", "avg"}
-		} else if c.Func == SumRest {
+		case SumRest:
 			funcs = nil
 		}
 		for _, c.Func = range funcs {

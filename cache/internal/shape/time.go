@@ -30,8 +30,6 @@ func (r Range) Covers(other Range) bool { return r.From <= other.From && other.T
 // Hull returns the least range that covers both.
 func (r Range) Hull(other Range) Range { return Range{min(r.From, other.From), max(r.To, other.To)} }
 
-func (r Range) closed() bool { return r.From != Begins && r.To != Ends }
-
 // Outward moves the ends apart to multiples of a width.
 func (r Range) Outward(width int64) Range { return Range{floor(r.From, width), ceiling(r.To, width)} }
 
