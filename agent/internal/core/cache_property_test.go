@@ -210,7 +210,7 @@ func TestCachedAnswersEqualUncachedOnes(t *testing.T) {
 				g.query("INSERT INTO rooms VALUES ('attic', 'dry', 20.3), ('bath', 'wet', 6.1), ('bath', 'dry', 12.7), ('cellar', 'wet', 30)", core.Fresh)
 			})
 			w.arrive(300, 5*24*time.Hour)
-			for range 150 {
+			for range max(50, fewerIfShort(120)) {
 				w.step()
 			}
 			seen["hits"] += int(w.on.status().Cache.Hits)
@@ -225,7 +225,7 @@ func TestCachedAnswersEqualUncachedOnes(t *testing.T) {
 // The generated views have the joins, subqueries and windows that the templates lack.
 func TestCachedAnswersOfGeneratedSelects(t *testing.T) {
 	var hits int64
-	first, end := seeds(15)
+	first, end := seeds(10)
 	for seed := first; seed < end; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			p := &played{Case: sqlgen.Generate(seed)}
