@@ -9,7 +9,7 @@ COLD = compress/... crypto/ecdsa crypto/elliptic crypto/hpke crypto/internal/fip
 	vendor/golang.org/x/net/... vendor/golang.org/x/text/... github.com/fxamacker/... github.com/gorilla/... github.com/mochi-mqtt/... \
 	github.com/pelletier/... github.com/shirou/... github.com/spf13/... go.etcd.io/... \
 	./agent $(addprefix ./agent/internal/,backfill core doctor fleet homeassistant hook latest live metrics output planner publish simulate web/...) \
-	./boards/... ./cache/... ./clientpush ./cmd/... ./deltastore/... ./impact/internal/unseen ./internal/httpclient \
+	./boards/... ./cache ./cache/internal/policy ./cache/internal/shape ./clientpush ./cmd/... ./deltastore/... ./impact/internal/unseen ./internal/httpclient \
 	./internal/config ./internal/infer/... ./internal/report ./internal/sparkplug ./internal/sql/... ./internal/tablefile ./ivm/internal/rewrite ./mqtt \
 	./mqtt/internal/embedded ./mqtt/internal/remote ./sync/...
 # It also gives up three speed-ups and checks that cost code. Everywhere, the long names of generic types become hashes.
