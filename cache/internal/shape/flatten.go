@@ -211,7 +211,7 @@ func Steady(root plan.Node) bool {
 		case *plan.Clock, *plan.Rolling, *plan.Retain, *plan.TopK, *plan.Window:
 			steady = false
 		case *plan.Join:
-			steady = steady && !n.Lookup && n.AsOf == nil
+			steady = steady && !n.Lookup
 		case *plan.Aggregate:
 			steady = steady && !mayFactor(n)
 		}
