@@ -28,7 +28,7 @@ type Store interface {
 	// Count is the number of rows that a relation has ever had logged before the cut.
 	Count(relation string) int64
 	// Read passes a relation's changes from a log position up to the cut to take. From 0, those are its rows.
-	// It may leave out rows that pruner, unless that is nil, has no use for.
+	// It may leave out rows that pruner, unless that is nil, has no use for. For a table, only the query that is being answered may be one.
 	Read(input ivm.Input, from uint64, pruner *ivm.Query, take func(*row.Batch) error) (Reading, error)
 	// Estimate says what reading a relation's rows with event times in [first, end) would take, and how many there are.
 	Estimate(relation string, first, end int64) (r Reading, rows float64)

@@ -241,7 +241,11 @@ func (r *run) maintain(e *entry) (err error) {
 		if e.cut != 0 && r.store.Count(input.Relation) == e.counts[slices.Index(relations, input.Relation)] {
 			continue
 		}
-		err := r.read(input, e.cut, pruner, func(b *row.Batch) error {
+		own := pruner
+		if !e.shape.ReadsStream(input.Relation) { // A table's other rows may be taken back later, or asked for.
+			own = nil
+		}
+		err := r.read(input, e.cut, own, func(b *row.Batch) error {
 			e.view.Push(input.Relation, b)
 			return errors.Join(e.view.Err(), r.checkSize(e))
 		})

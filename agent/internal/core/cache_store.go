@@ -2,6 +2,7 @@ package core
 
 import (
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ type cacheStore struct {
 	job  *job
 	cut  uint64
 	now  int64
+	// asked is the plan of the query that is being answered, if any.
+	asked plan.Node
 	// counts has the rows of each of the core's sources.
 	sources []*source
 	counts  []int64
@@ -65,7 +68,13 @@ func (s *cacheStore) Read(input ivm.Input, from uint64, pruner *ivm.Query, take 
 		if source.counts.rows != s.Count(input.Relation) {
 			return cache.Reading{}, errTableChanged
 		}
-		for b := range pausing(s.job, source.table.Rows(input.Needs)) {
+		var batches iter.Seq[*row.Batch]
+		if pruner != nil && s.asked != nil {
+			batches = source.table.RowsFor(s.asked, input.Needs)
+		} else {
+			batches = source.table.Rows(input.Needs)
+		}
+		for b := range pausing(s.job, batches) {
 			if err := counted(b); err != nil {
 				return cache.Reading{}, err
 			}

@@ -276,6 +276,19 @@ func TestTiesAreBrokenByTheQuerysOwnColumns(t *testing.T) {
 	}
 }
 
+func TestATableIsReadByItsKeyBesideACachedResult(t *testing.T) {
+	g := newCachingGateway(t, readings+"CREATE TABLE parts (id BIGINT PRIMARY KEY, code TEXT);", "cache.policy=lru")
+	g.query("INSERT INTO parts VALUES (1, '7'), (2, 'none')", core.Fresh)
+	// The cast fails on the row that the key passes over, and a failure would evict the result.
+	const query = "SELECT code, (SELECT count(*) FROM readings) FROM parts WHERE code::BIGINT > 0 AND id = 1"
+	g.repeat(query, 3)
+	want(t, "hits", g.status().Cache.Hits, 1)
+	want(t, "the answer", g.rows(query), "7 3000")
+
+	g.repeat("SELECT max(code) FROM parts WHERE id = 1", 3)
+	want(t, "groups kept for one key serve another", g.rows("SELECT max(code) FROM parts WHERE id = 2"), "none")
+}
+
 func TestHugeQueriesLeaveNoCandidates(t *testing.T) {
 	numbers := make([]string, 2000)
 	for i := range numbers {

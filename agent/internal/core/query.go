@@ -69,7 +69,9 @@ func (c *Core) answer(j *job, bound *plan.Query, fresh, cached bool) (_ *report.
 		}
 	}
 	if cached {
-		result.Rows, err = c.caching.Answer(c.newCacheStore(j), bound, func() (*row.Batch, cache.Reading, int64, error) {
+		store := c.newCacheStore(j)
+		store.asked = bound.Root
+		result.Rows, err = c.caching.Answer(store, bound, func() (*row.Batch, cache.Reading, int64, error) {
 			q, err := c.newQuery(j, bound)
 			if err != nil {
 				return nil, cache.Reading{}, 0, err

@@ -160,6 +160,13 @@ func (s *Shape) Relations() (names []string) {
 	return names
 }
 
+// ReadsStream reports whether one of its Relations is a stream.
+func (s *Shape) ReadsStream(relation string) bool {
+	return slices.ContainsFunc(s.Leaves, func(l *Leaf) bool {
+		return slices.ContainsFunc(plan.Scans(l.Node), func(scan *plan.Scan) bool { return scan.Relation == relation && scan.Timing != nil })
+	})
+}
+
 // family spells all that two shapes must share for one to be widened to serve both.
 func (s *Shape) family() string {
 	parts := make([]string, 0, len(s.Where)+len(s.Keys))
