@@ -111,5 +111,8 @@ func (l *loader) hint(name string) string {
 			elsewhere = `did you mean "` + spelt + `"?`
 		}
 	}
+	if section, _, _ := strings.Cut(name, "."); elsewhere != "" && l.isSection(section) {
+		return elsewhere
+	}
 	return cmp.Or(suggest.Hint(name, names), elsewhere, "docs/configuration.md lists the keys")
 }
