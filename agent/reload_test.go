@@ -140,7 +140,7 @@ func TestRequestsOutlastReloads(t *testing.T) {
 	// This one cannot finish in time, so the reload stops it. It must go on until its caller ends it.
 	ctx, cancel := context.WithCancel(t.Context())
 	callers.Go(func() {
-		for _, err := range s.Query(ctx, "query", "SELECT count(*) FROM range(100000) a(i), range(100000) b(i) WHERE (a.i + b.i) % 7 = 1", agent.Fresh) {
+		for _, err := range s.Query(ctx, "query", "SELECT count(*) FROM range(50000) a(i), range(50000) b(i) WHERE (a.i + b.i) % 7 = 1", agent.Fresh) {
 			if ctx.Err() == nil {
 				t.Errorf("the query ended with %v", err)
 			}
