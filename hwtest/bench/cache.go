@@ -30,6 +30,9 @@ const (
 	cachePast = 70 * cacheDay
 	// cacheDay is how much of it arrives during a workload.
 	cacheDay = 24 * time.Hour
+
+	// A small store has small log files, so that nearly all rows are in the base tables, where an uncached query is fastest.
+	shortLog, usualLog = "store.max_size=16MiB", "store.max_size=1GiB"
 )
 
 var cacheBaselines = []string{"lru", "hawc", "recycler"}
@@ -42,8 +45,10 @@ func benchCache(b *bench) {
 	// The learner keeps its model from run to run, as over restarts, or it would hardly get to decide.
 	model := filepath.Join(b.TempDir(), "model")
 	for seed := *cacheSeed; seed < *cacheSeed+*cacheSeeds; seed++ {
-		starts = append(starts, newCacheStart(b, seed, messages))
+		starts = append(starts, newCacheStart(b, seed, messages, shortLog))
 	}
+	usual := comparePolicies(b, []cacheStart{newCacheStart(b, *cacheSeed, messages, usualLog)}, dashboard, 144, []string{"none", "score"}, model)
+	b.atLeast("dashboard, usual store: none", usual["none"]/usual["score"], 10, "× score")
 	for _, w := range []struct {
 		name    string
 		queries cacheWorkload
@@ -70,14 +75,14 @@ func benchCache(b *bench) {
 
 // cacheStart is a store, and the messages that have yet to come.
 type cacheStart struct {
-	seed uint64
-	dir  string
-	rest []rig.Message
+	seed      uint64
+	dir, size string
+	rest      []rig.Message
 }
 
-func newCacheStart(b *bench, seed uint64, messages []rig.Message) cacheStart {
-	s := cacheStart{seed: seed, dir: filepath.Join(b.TempDir(), "data"), rest: messages}
-	a := openEmbedded(b, s.dir, "none")
+func newCacheStart(b *bench, seed uint64, messages []rig.Message, size string) cacheStart {
+	s := cacheStart{seed: seed, dir: filepath.Join(b.TempDir(), "data"), size: size, rest: messages}
+	a := openEmbedded(b, s.dir, size, "none")
 	for _, err := range a.Query(context.Background(), "tables", cacheTables, agent.Fresh) {
 		rig.Must(b, err)
 	}
@@ -93,9 +98,8 @@ func newCacheStart(b *bench, seed uint64, messages []rig.Message) cacheStart {
 	return s
 }
 
-func openEmbedded(b *bench, dir, policy string) *agent.Agent {
-	// A small store has small log files, so that nearly all rows are in the base tables, where an uncached query is fastest.
-	settings := []string{"store.max_size=16MiB", "power.source=none", "power.busy_above=100", "clock.trust=always", "memory.cache=0"}
+func openEmbedded(b *bench, dir, size, policy string) *agent.Agent {
+	settings := []string{size, "power.source=none", "power.busy_above=100", "clock.trust=always", "memory.cache=0"}
 	if policy != "none" {
 		settings = append(settings, fmt.Sprint("memory.cache=", cacheBudget), "cache.policy="+policy)
 	}
@@ -141,7 +145,7 @@ func comparePolicies(b *bench, starts []cacheStart, workload cacheWorkload, roun
 				learned = filepath.Join(dir, "cache-model")
 				_ = os.Rename(model, learned) // At first there is none.
 			}
-			agents = append(agents, openEmbedded(b, dir, policy))
+			agents = append(agents, openEmbedded(b, dir, start.size, policy))
 		}
 		w, messages := newAsker(start.seed), start.rest
 		w.now = messages[0].At
