@@ -18,7 +18,9 @@ type Tagged struct {
 type Pairs []any
 
 // Unshortened is a float in eight bytes, even if fewer would hold it.
-func Unshortened(f float64) Raw { return binary.BigEndian.AppendUint64([]byte{0xfb}, math.Float64bits(f)) }
+func Unshortened(f float64) Raw {
+	return binary.BigEndian.AppendUint64([]byte{0xfb}, math.Float64bits(f))
+}
 
 // Encode gives the shortest form of an item, and panics on a type that it does not know.
 // It stands in for a general encoder, which would add 0.3 MB to the gateway.

@@ -128,7 +128,7 @@ func (r *reader) readBase(j *job, from, to uint64, take func(*row.Batch) error) 
 
 // hasSpareCore reports whether a long scan may use a second core, which ends it sooner but costs a little more energy.
 func (c *Core) hasSpareCore() bool {
-	return c.power.tier == powerpolicy.Full && c.Allows(powerpolicy.Optional) && cores.Available() > 1
+	return c.power.tier == powerpolicy.Full && c.Allows(powerpolicy.Optional) && cores.Available() > 1 && !c.cpuBusy()
 }
 
 func (r *reader) readLog(j *job, v *version, from, to uint64, take func(*row.Batch) error) error {
