@@ -13,9 +13,7 @@ const (
 	// marginBytes is the least that the runtime itself leaves free under a limit.
 	marginBytes = 1 << 20
 	// leastRoomBytes keeps a small heap from being collected all the time.
-	leastRoomBytes = 5 << 19
-	// ampleRoomBytes is where room stops being half of what is in use, until it is a quarter.
-	ampleRoomBytes = 8 << 20
+	leastRoomBytes = 2 << 20
 )
 
 var ceiling atomic.Int64
@@ -55,7 +53,7 @@ func Tighten() {
 // overhead is what the runtime holds besides objects: stacks, its own tables and partly used spans.
 func limitFor(inUse, overhead, ceiling int64) int64 {
 	needed := inUse + overhead + max(marginBytes, (inUse+overhead)/25)
-	room := max(min(inUse/2, ampleRoomBytes), inUse/4)
+	room := inUse / 4
 	if ceiling > 0 {
 		room = min(room, max(ceiling-needed, inUse/10))
 	}

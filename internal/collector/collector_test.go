@@ -10,7 +10,7 @@ func TestEveryHeapHasRoomForGarbage(t *testing.T) {
 			limit := limitFor(inUse, overhead, ceiling)
 			return limit - max(1<<20, limit*3/100) - overhead - inUse
 		}
-		if free := room(0); free < max(2<<20, inUse/5) || free > max(3<<20, inUse*11/20) {
+		if free := room(0); free < max(2<<20, inUse/5) || free > max(3<<20, inUse*3/10) {
 			t.Errorf("%d bytes in use leave %d of room", inUse, free)
 		}
 		if tight := room(16 << 20); tight < max(2<<20, inUse/12) || tight > room(0) || inUse > 32<<20 && tight > inUse/8 {
