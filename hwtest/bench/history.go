@@ -143,7 +143,8 @@ func (h history) check(b *bench, agent *rig.Agent) {
 	same := func(what, got, want string) {
 		rig.SameGroups(b, what, []string{"device", "day"}, []string{"n", "seqs", "squares"}, []string{"temp", "humidity"}, got, want)
 	}
-	same("synced rows", daily(agent.Synced("readings")), rig.Quote(expected))
+	// DuckDB takes ts to have a time zone, which would make its buckets take minutes.
+	same("synced rows", daily("(SELECT * REPLACE (make_timestamp(epoch_us(ts)) AS ts) FROM "+agent.Synced("readings")+")"), rig.Quote(expected))
 	same("synced view", agent.Synced("daily"), rig.Quote(expected))
 
 	day := time.UnixMilli(h.startMillis).UTC().AddDate(0, 0, historyDays/2).Format(time.DateOnly)
