@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/crocoedge/crocoedge/hwtest/internal/rig"
-	"golang.org/x/sys/unix"
 )
 
 // intake is what a way of sending costs, for each reading.
@@ -47,19 +46,19 @@ func measureIntake(b *bench, messages []rig.Message, readings int) intake {
 	agent.WaitRows("readings", early)
 	agent.Query("--fresh", "SELECT * FROM summary")
 
-	before, brokerBefore := cpuSoFar(b, agent.Process), cpuSoFar(b, broker.Process)
+	before, brokerBefore := agent.CPUSoFar(), broker.CPUSoFar()
 	rig.Must(b, device.Send(slices.Values(messages[settled:])))
 	// Asking for the status costs the agent CPU too, so wait for it to fall idle first.
-	for last := time.Duration(0); cpuSoFar(b, agent.Process)-last > time.Millisecond; time.Sleep(300 * time.Millisecond) {
-		last = cpuSoFar(b, agent.Process)
+	for last := time.Duration(0); agent.CPUSoFar()-last > time.Millisecond; time.Sleep(300 * time.Millisecond) {
+		last = agent.CPUSoFar()
 	}
 	agent.WaitRows("readings", readings)
-	taken, brokerAfter := cpuSoFar(b, agent.Process), cpuSoFar(b, broker.Process)
+	taken, brokerAfter := agent.CPUSoFar(), broker.CPUSoFar()
 	if compacted(agent) {
 		b.Fatalf("the Parquet pass did not wait")
 	}
 	agent.Sync()
-	synced := cpuSoFar(b, agent.Process)
+	synced := agent.CPUSoFar()
 	rig.SameRows(b, "synced rows", "*", "(SELECT count(*), count(DISTINCT (device, seq)) FROM "+agent.Synced("readings")+")",
 		fmt.Sprintf("(SELECT %d, %d)", readings, readings))
 	agent.Stop()
@@ -76,12 +75,4 @@ func mqttBytes(m rig.Message) int {
 	const acknowledgement = 4
 	body := 2 + len(m.Topic) + 2 + len(m.Payload)
 	return 1 + len(binary.AppendUvarint(nil, uint64(body))) + body + acknowledgement
-}
-
-// cpuSoFar reads a running process's CPU clock.
-func cpuSoFar(b *bench, p *rig.Process) time.Duration {
-	const scheduledTime = 2 // with the complement of a pid, as clock_getcpuclockid(3) makes it
-	var t unix.Timespec
-	rig.Must(b, unix.ClockGettime(int32(^p.PID()<<3|scheduledTime), &t))
-	return time.Duration(t.Nano())
 }

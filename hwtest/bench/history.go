@@ -105,7 +105,7 @@ func benchHistory(b *bench) {
 	agent.Start()
 	outlast(agent.Command("sync"))
 	b.under("peak resident, draining", float64(agent.PeakResidentBytes())/megabyte, drainTargetMB, "MB")
-	b.figure("CPU for the drain", cpuSoFar(b, agent.Process).Seconds(), "s")
+	b.figure("CPU for the drain", agent.CPUSoFar().Seconds(), "s")
 	b.figure("upstream", folderBytes(agent.Upstream)/megabyte, fmt.Sprintf("MB in %d files", len(rig.Files(agent.Upstream))))
 	h.check(b, agent)
 }
@@ -122,7 +122,7 @@ func reportRestart(b *bench, name string, agent *rig.Agent) {
 	began := time.Now()
 	agent.Start()
 	b.under(name, float64(time.Since(began).Microseconds())/1000, restartTargetMillis, "ms")
-	b.figure("  CPU", float64(cpuSoFar(b, agent.Process).Microseconds())/1000, "ms")
+	b.figure("  CPU", float64(agent.CPUSoFar().Microseconds())/1000, "ms")
 	b.figure("  peak resident", float64(agent.PeakResidentBytes())/megabyte, "MB")
 }
 
@@ -149,8 +149,8 @@ func (h history) check(b *bench, agent *rig.Agent) {
 
 	day := time.UnixMilli(h.startMillis).UTC().AddDate(0, 0, historyDays/2).Format(time.DateOnly)
 	query := strings.Trim(daily("readings WHERE ts::DATE = '"+day+"'"), "()")
-	before := cpuSoFar(b, agent.Process)
+	before := agent.CPUSoFar()
 	same("a query on one day", agent.Table("--fresh", query), "(FROM "+rig.Quote(expected)+" WHERE day::DATE = '"+day+"')")
-	b.figure("CPU for a query on one day", float64((cpuSoFar(b, agent.Process)-before).Microseconds())/1000, "ms")
+	b.figure("CPU for a query on one day", float64((agent.CPUSoFar()-before).Microseconds())/1000, "ms")
 	agent.Stop()
 }

@@ -4,7 +4,6 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -17,7 +16,7 @@ const floodMessages = 100_000
 // floodTrial starts a contender on one core, with the last mosquitto, since the first ignores its window in a flood.
 func floodTrial(b *bench, c contender, w *telemetry) *trial {
 	mosquittos := rig.Mosquittos()
-	return newTrial(b, c, mosquittos[len(mosquittos)-1], w, "taskset", "--cpu-list", strconv.Itoa(firstCore(b)))
+	return newTrial(b, c, mosquittos[len(mosquittos)-1], w, onOneCore(b)...)
 }
 
 // drain stops the contender while the broker queues messages, and returns how long it then takes to read them.

@@ -4,6 +4,7 @@ package main
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -36,18 +37,19 @@ func replayTelemetry(b *bench, w *telemetry, capture string, settings ...string)
 // replayOnOneCore returns a replay that has ended well.
 func replayOnOneCore(b *bench, agent *rig.Agent, flags ...string) *rig.Process {
 	pinned := *agent
-	pinned.Program = append([]string{"env", "GOMAXPROCS=1", "taskset", "--cpu-list", strconv.Itoa(firstCore(b))}, agent.Program...)
+	pinned.Program = slices.Concat([]string{"env", "GOMAXPROCS=1"}, onOneCore(b), agent.Program)
 	replay := pinned.Command(append([]string{"replay"}, flags...)...)
 	replay.Output()
 	return replay
 }
 
-// firstCore returns a core that this process may use.
-func firstCore(b *bench) (core int) {
+// onOneCore goes before a command, and pins it to the first core that this process may use.
+func onOneCore(b *bench) []string {
 	var allowed unix.CPUSet
 	rig.Must(b, unix.SchedGetaffinity(0, &allowed))
+	core := 0
 	for !allowed.IsSet(core) {
 		core++
 	}
-	return core
+	return []string{"taskset", "--cpu-list", strconv.Itoa(core)}
 }

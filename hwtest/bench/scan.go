@@ -132,9 +132,8 @@ func scanBlocks(b *bench, senders int) iter.Seq[rig.Message] {
 
 // compare takes the best of several runs in turn, each a whole process that prints CSV.
 func (q scanQuery) compare(b *bench, agent *rig.Agent, readings string) (got string) {
-	onOneCore := []string{"taskset", "--cpu-list", strconv.Itoa(firstCore(b))}
 	pinned := *agent
-	pinned.Program = slices.Concat(onOneCore, agent.Program)
+	pinned.Program = slices.Concat(onOneCore(b), agent.Program)
 	ask := func(a *rig.Agent) *rig.Process { return a.Command("query", "--format", "csv", q.sql) }
 	// DuckDB takes ts to have a time zone, which would make its buckets several times slower.
 	sql := "COPY (WITH readings AS (SELECT * REPLACE (make_timestamp(epoch_us(ts)) AS ts) FROM " + readings + ") " + q.sql + ") TO '/dev/stdout' (HEADER)"
@@ -147,7 +146,7 @@ func (q scanQuery) compare(b *bench, agent *rig.Agent, readings string) (got str
 		p = ask(agent)
 		gotPaired = p.Output()
 		paired = append(paired, p.Wall.Seconds())
-		p = rig.Start(b, append(onOneCore, "duckdb", "-init", os.DevNull, "-bail", "-c", "SET autoinstall_known_extensions = false; SET threads = 1; "+sql)...)
+		p = rig.Start(b, append(onOneCore(b), "duckdb", "-init", os.DevNull, "-bail", "-c", "SET autoinstall_known_extensions = false; SET threads = 1; "+sql)...)
 		want = p.Output()
 		theirs = append(theirs, p.CPU().Seconds())
 	}
@@ -169,9 +168,9 @@ func (q scanQuery) compare(b *bench, agent *rig.Agent, readings string) (got str
 }
 
 func (q scanQuery) askRunning(b *bench, agent *rig.Agent, want string) {
-	before := cpuSoFar(b, agent.Process)
+	before := agent.CPUSoFar()
 	if agent.Command("query", "--format", "csv", q.sql).Output() != want {
 		b.Fatalf("%s: a running agent gives another answer", q.name)
 	}
-	b.figure("  running agent, "+q.name, 1000*(cpuSoFar(b, agent.Process)-before).Seconds(), "ms of its CPU")
+	b.figure("  running agent, "+q.name, 1000*(agent.CPUSoFar()-before).Seconds(), "ms of its CPU")
 }

@@ -36,13 +36,19 @@ func (p *Process) Signal(signal syscall.Signal) {
 	Must(p.t, p.cmd.Process.Signal(signal))
 }
 
-// Usage reads a process that is still running.
-func (p *Process) Usage() (u Usage) {
+// CPUSoFar reads the CPU clock of a process that is still running.
+func (p *Process) CPUSoFar() time.Duration {
 	p.t.Helper()
 	// This is clock_getcpuclockid(3). Unlike /proc/PID/stat it is exact, and not counted in ticks.
 	var spent unix.Timespec
 	Must(p.t, unix.ClockGettime(int32(^p.PID()<<3|2), &spent))
-	u.CPU = time.Duration(spent.Nano())
+	return time.Duration(spent.Nano())
+}
+
+// Usage reads a process that is still running.
+func (p *Process) Usage() (u Usage) {
+	p.t.Helper()
+	u.CPU = p.CPUSoFar()
 	u.WrittenBytes = p.numberAfter(Read(p.t, fmt.Sprintf("/proc/%d/io", p.PID())), "\nwrite_bytes:")
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.PID()))
 	for _, path := range threads {
