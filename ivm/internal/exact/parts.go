@@ -15,11 +15,8 @@ func (s *Floats) AddSmall(i int32, x float64, weight int64) {
 		return
 	}
 	// Such a term is under 2^64 units, so the sum cannot overflow before the next Add looks at it.
-	m, f := (mantissa>>zeros)*weight<<shift, &s.fixed[i]
-	var carry uint64
-	f[0], carry = bits.Add64(f[0], uint64(m), 0)
-	f[1], carry = bits.Add64(f[1], uint64(m>>63), carry)
-	f[2] += uint64(m>>63) + carry
+	m := (mantissa >> zeros) * weight << shift
+	s.fixed[i].add(uint64(m), uint64(m>>63), uint64(m>>63))
 }
 
 // Rest returns what rounding takes from sum i. It is not exact if that has too many digits for a float.
