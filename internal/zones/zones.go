@@ -1,7 +1,7 @@
 // Package zones finds time zones, even on a system that has no zone files.
 //
 // zones.zst is the IANA database, which is in the public domain, as Go ships it.
-// It is a quarter of the size of time/tzdata. `go generate` renews it.
+// It is about an eighth of the size of time/tzdata. `go generate` renews it.
 package zones
 
 import (
